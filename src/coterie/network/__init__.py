@@ -1,0 +1,1 @@
+"""A network as plain data: ids, links, features, and their validation."""

@@ -1,0 +1,1 @@
+"""A partition as plain data, and its scores."""
