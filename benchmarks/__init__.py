@@ -1,0 +1,1 @@
+"""Coterie against its peers. Run `python -m benchmarks --help`."""
