@@ -107,6 +107,8 @@ def matrix_edges(matrix: Any, origin: str = "matrix") -> EdgeList:
         ordered=True,
         origin=origin,
         place=lambda record: f"row {source[record]}, column {target[record]}",
+        canonical=True,
+        anonymous=True,
     )
 
 

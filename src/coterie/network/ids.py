@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from coterie.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def as_id_array(ids: Iterable[Any]) -> np.ndarray:
@@ -54,12 +57,18 @@ def canonical_order(ids: np.ndarray) -> np.ndarray:
     if all_text(ids):
         import polars as pl
 
-        text = pl.col("id")
-        frame = pl.DataFrame({"id": pl.Series(ids.tolist(), dtype=pl.String)})
-        order = frame.select(pl.arg_sort_by(text.str.len_chars(), text)).to_series()
-        return order.to_numpy().astype(np.int64)
+        return text_order(pl.Series(ids.tolist(), dtype=pl.String)).astype(np.int64)
     keys = [_sort_key(node) for node in ids]
     return np.array(sorted(range(len(ids)), key=keys.__getitem__), dtype=np.int64)
+
+
+def text_order(ids: "pl.Series") -> np.ndarray:
+    """`canonical_order` for a column of text."""
+    import polars as pl
+
+    text = pl.col("id")
+    order = ids.to_frame("id").select(pl.arg_sort_by(text.str.len_chars(), text))
+    return order.to_series().to_numpy()
 
 
 def _twins(node: Any) -> list[Any]:

@@ -37,6 +37,8 @@ class EdgeList:
     columns: pl.DataFrame | None = None  # node attributes, a row for each id
     origin: str = "edges"  # a file name or a kind of object, for messages
     place: Callable[[int], str] = lambda record: f"row {record + 1}"
+    canonical: bool = False  # whether `ids` is known to be of one type and in canonical order
+    anonymous: bool = False  # whether `ids` merely numbers the rows of a matrix
 
     def check_weights(self) -> None:
         if self.weights is None:

@@ -1,0 +1,1 @@
+"""Readers of graph files. Each module has `read(file, options) -> EdgeList`."""

@@ -1,0 +1,30 @@
+"""Limits that keep a small file from asking for vast memory. All are well above real use."""
+
+from coterie.errors import InputError
+
+MAX_DECLARED_NODES = 100_000_000
+MAX_EXPANSION = 200  # times the compressed size, once past ALWAYS_UNPACKED
+ALWAYS_UNPACKED = 64 * 2**20
+MAX_NESTING = 100
+MAX_LINE = 64 * 2**20
+MAX_COLUMNS = 100_000
+
+
+def check_declared_nodes(n_nodes: int, where: str) -> None:
+    if not 0 <= n_nodes <= MAX_DECLARED_NODES:
+        raise InputError(
+            f"{where}: it declares {n_nodes:,} nodes, and the limit is {MAX_DECLARED_NODES:,}"
+        )
+
+
+def check_expansion(unpacked: int, packed: int, origin: str) -> None:
+    if unpacked > max(ALWAYS_UNPACKED, MAX_EXPANSION * packed):
+        raise InputError(
+            f"{origin}: it unpacks to more than {MAX_EXPANSION} times its size, which is the "
+            "limit. If you trust the file, unpack it first."
+        )
+
+
+def check_nesting(depth: int, where: str) -> None:
+    if depth > MAX_NESTING:
+        raise InputError(f"{where}: it is nested deeper than the limit of {MAX_NESTING} levels")

@@ -1,0 +1,1 @@
+"""Edge, node and feature tables: as text, workbooks, Parquet or data frames."""

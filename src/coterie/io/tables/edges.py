@@ -1,0 +1,189 @@
+"""Edge tables: one file, a data frame, or the shards of one network."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from coterie.errors import InputError
+from coterie.feedback import task
+from coterie.io.files import File
+from coterie.io.options import Options
+from coterie.io.records import record_edges
+from coterie.io.tables.collecting import Collector, id_values
+from coterie.io.tables.headers import edge_table
+from coterie.io.tables.matrices import is_matrix, matrix_table_edges
+from coterie.io.tables.roles import Roles, roles_of
+from coterie.io.tables.sheets import Sheet
+from coterie.io.tables.table import Table, opened, without_blank_rows
+from coterie.network.raw import EdgeList
+
+SHEET_NAMES = ("edges", "links", "ties", "edge list", "edgelist", "connections")
+
+
+class Plan(NamedTuple):
+    """A table, and how it is to be read."""
+
+    table: Table
+    roles: Roles | None  # None for an adjacency matrix, or for a file without rows
+    doubtful: bool = False  # whether its first row might be a header after all
+
+
+def file_edges(file: File, options: Options) -> EdgeList:
+    plan = _plan(file, options)
+    edges = _read(plan, options)
+    if file.suffix == ".edges" and edges.layer_names:
+        from coterie.io.formats.layer_files import with_companions
+
+        return with_companions(edges, file)
+    return edges
+
+
+def frame_edges(frame: Any, options: Options) -> EdgeList:
+    options.refuse("a data frame", "header")
+    return _read(_plan(frame, options, frame), options, frame)
+
+
+def shard_edges(paths: list[str], options: Options, origin: str) -> EdgeList:
+    if len(paths) == 1:
+        return file_edges(File(paths[0]), options)
+    collector, first = Collector(origin, as_text=True), None
+    with task("Reading", len(paths)) as advance:
+        for path in paths:
+            plan = _plan(File(path), options)
+            if plan.roles is None and plan.table.width:
+                raise InputError(f"{path}: an adjacency matrix cannot be one shard of a network")
+            if plan.roles is not None:
+                first = first or plan
+                _check_alike(first, plan)
+                for piece in _pieces(plan):
+                    collector.add(*piece)
+            advance()
+    edges = collector.edges()
+    return edges if first is None else _without_doubt(first, edges)
+
+
+def table_batches(file: File, options: Options) -> Iterator[EdgeList]:
+    plan = _plan(file, options)
+    if plan.roles is None:
+        yield _read(plan, options)
+        return
+    for piece in _pieces(plan):
+        collector = Collector(file.origin, as_text=True)
+        collector.add(*piece)
+        yield collector.edges()
+
+
+def _plan(source: Any, options: Options, frame: Any = None) -> Plan:
+    table, doubtful, konect = opened(source, options.format, SHEET_NAMES), False, False
+    if options.format == "edge_index":
+        raise InputError(f"{table.origin}: the format edge_index is for arrays, not tables")
+    if isinstance(table, Sheet):
+        kind = table.comments[0].split()[:2] if table.comments else []
+        konect = kind in (["%", "sym"], ["%", "asym"], ["%", "bip"])
+        if kind == ["%", "bip"] and options.format is None:
+            raise InputError(
+                f"{table.origin}: it is marked bipartite, so one number may stand for a different "
+                "node in each column. If no id does, give --format edgelist."
+            )
+        table, doubtful = edge_table(table, options)
+    elif options.header is False:
+        options.refuse(table.origin, "header")
+    if not table.width or is_matrix(table, options, frame):
+        return Plan(table, None)
+    return Plan(table, roles_of(table, options, getattr(source, "suffix", ""), konect), doubtful)
+
+
+def _read(plan: Plan, options: Options, frame: Any = None) -> EdgeList:
+    table = plan.table
+    if plan.roles is None and table.width:
+        return matrix_table_edges(table, options, frame)
+    collector = Collector(table.origin, table.in_file)
+    for piece in _pieces(plan):
+        if not table.in_file and not _has_plain_ids(piece[0]):
+            return _python_edges(piece[0], table.origin)
+        collector.add(*piece)
+    return _without_doubt(plan, collector.edges())
+
+
+def _pieces(plan: Plan) -> Iterator[tuple[pl.DataFrame, str, Callable[[int], int]]]:
+    if plan.roles is None:
+        return
+    table = plan.table
+    places = {role: place for role, place in plan.roles._asdict().items() if place is not None}
+    for frame, first_row in table.pieces(list(places.values())):
+        frame.columns = list(places)
+        if table.sample is not None and table.names is not None:
+            # Files that were joined end to end repeat their header.
+            again = frame["target"] == table.names[places["target"]]
+            if again.any():
+                again &= frame["source"].str.strip_prefix("\ufeff") == table.names[places["source"]]
+                frame = frame.select(pl.when(~again.fill_null(False)).then(pl.all()))
+        frame, row_of = without_blank_rows(frame, first_row)
+        yield frame, table.origin, row_of
+
+
+def _has_plain_ids(frame: pl.DataFrame) -> bool:
+    """Whether the ends are all integers or all text, and Polars holds every column natively."""
+    kinds = set()
+    for column in frame:
+        textual = isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum)
+        if column.dtype == pl.Object:
+            return False
+        if column.name != "weight" and not textual:
+            if not column.dtype.is_numeric() or id_values(column, "").dtype != pl.Int64:
+                return False
+        if column.name in ("source", "target"):
+            kinds.add(textual)
+    return len(kinds) == 1
+
+
+def _python_edges(frame: pl.DataFrame, origin: str) -> EdgeList:
+    """The slow way, for ids such as tuples and dates, which keep their type."""
+    columns = [frame["source"].to_list(), frame["target"].to_list()]
+    if frame.width > 2:
+        weighted = "weight" in frame.columns
+        columns.append(frame["weight"].to_list() if weighted else [1] * frame.height)
+    if "layer" in frame.columns:
+        columns.append(frame["layer"].to_list())
+    return replace(record_edges(list(zip(*columns, strict=True)), Options()), origin=origin)
+
+
+def _without_doubt(plan: Plan, edges: EdgeList) -> EdgeList:
+    """Refuse a first row whose two words occur nowhere else, unless such pairs are common."""
+    if not plan.doubtful or plan.roles is None or not plan.table.sample:
+        return edges
+    words = [plan.table.sample[0][place] for place in plan.roles[:2]]
+    if any(word in row for word in words for row in plan.table.sample[1:]):
+        return edges
+    records = np.bincount(edges.source, minlength=len(edges.ids))
+    records += np.bincount(edges.target, minlength=len(edges.ids))
+    if any(records[edges.ids == word].sum() > 1 for word in words):
+        return edges
+    lone_pairs = np.count_nonzero((records[edges.source] == 1) & (records[edges.target] == 1))
+    if 2 * lone_pairs > len(edges.source):
+        return edges
+    raise InputError(
+        f"{plan.table.origin}: its first row ({words[0]!r}, {words[1]!r}) could be a header or an "
+        "edge, as neither occurs again. Say which with --header or --no-header."
+    )
+
+
+def _check_alike(first: Plan, other: Plan) -> None:
+    """A node table or another network in the folder must not pass for a shard."""
+
+    def used(plan: Plan) -> list[str | None]:
+        names = plan.table.names
+        return [
+            None if place is None else names[place].lower() if names else f"column {place + 1}"
+            for place in plan.roles or ()
+        ]
+
+    if used(first) != used(other):
+        one, another = (", ".join(filter(None, used(plan))) for plan in (first, other))
+        raise InputError(
+            f"{other.table.origin} has the columns {another}, but {first.table.origin} has {one}. "
+            "The files of a folder or pattern are shards of one edge table, with the same columns."
+        )

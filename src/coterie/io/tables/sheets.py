@@ -1,0 +1,91 @@
+"""A sheet: a grid of text in which the header, if there is one, has yet to be found."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from coterie.errors import InputError
+from coterie.io.files import File, blaming
+from coterie.io.limits import MAX_COLUMNS
+
+HEAD_ROWS = 200
+
+# A frame of text with null for a blank, and the number of its first row as a spreadsheet shows it.
+Piece = tuple[pl.DataFrame, int]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    origin: str
+    head: list[list[str]]  # the first rows, without trailing blanks; a comment is an empty row
+    # pieces(start, width, columns) yields those columns, named "0", "1", ..., from row `start` on.
+    # It refuses a row with more than `width` cells, and may be called once.
+    pieces: Callable[[int, int, list[int]], Iterator[Piece]]
+    comments: tuple[str, ...] = ()  # those above the first row
+
+    def body(self) -> list[int]:
+        """The rows of `head` that belong to the table: not blank, and not a title above it."""
+        filled = [row for row, cells in enumerate(self.head) if cells]
+        if not filled:
+            return []
+        usual = Counter(len(self.head[row]) for row in reversed(filled)).most_common(1)[0][0]
+        for place, row in enumerate(filled):
+            cells = self.head[row]
+            lone = usual > 1 and sum(map(bool, cells)) == 1 and len(cells) < usual
+            # A caption such as "Exported, 1 May" is narrower than the table and set off from it.
+            set_off = len(cells) < usual and row + 1 < len(self.head) and not self.head[row + 1]
+            if not (lone or set_off) or is_numeric(cells[0]):
+                return filled[place:]
+        return filled
+
+    def width(self, start: int) -> int:
+        width = max(map(len, self.head[start:]), default=0)
+        if width > MAX_COLUMNS:
+            raise InputError(
+                f"{self.origin}: it has more than the limit of {MAX_COLUMNS:,} columns"
+            )
+        return width
+
+
+def is_numeric(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?", cell))
+
+
+def trimmed(cells: list[str] | tuple[str | None, ...]) -> list[str]:
+    row = [(cell or "").strip() for cell in cells]
+    while row and not row[-1]:
+        row.pop()
+    return row
+
+
+def stripped(frame: pl.DataFrame) -> pl.DataFrame:
+    text = pl.all().str.strip_chars()
+    return frame.select(pl.when(text != "").then(text))
+
+
+def workbook_sheet(file: File, preferred: tuple[str, ...]) -> Sheet:
+    """The sheet with one of the preferred names, else the first that holds anything."""
+    import fastexcel
+
+    source = file.archive()
+    with blaming(file.origin, "workbook"):
+        workbook = fastexcel.read_excel(source.read() if hasattr(source, "read") else source)
+        names = sorted(workbook.sheet_names, key=lambda name: name.strip().lower() not in preferred)
+        frame = pl.DataFrame()
+        for name in names:
+            sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            if sheet.height and sheet.visible == "visible":
+                frame = stripped(sheet.to_polars())
+                break
+    # The table need not start in column A.
+    first = next((n for n, column in enumerate(frame) if column.null_count() < len(column)), 0)
+    frame = frame[:, first:]
+    frame.columns = [str(place) for place in range(frame.width)]
+
+    def pieces(start: int, width: int, columns: list[int]) -> Iterator[Piece]:
+        yield frame[start:].select(map(str, columns)), start + 1
+
+    return Sheet(file.origin, [trimmed(row) for row in frame.head(HEAD_ROWS).rows()], pieces)
