@@ -20,6 +20,7 @@ HEAD_BYTES = 2**18
 
 # "#tag" may be an id, so a comment needs a space or a second mark. Quoted text is passed over.
 _COMMENT = re.compile(rb'(?m)((?:^|(?<=[\t;,| ]))"[^"]*")|^[#%](?:[ #%=-].*)?$')
+_SPACED_NUMBERS = re.compile(rb"(?m)^\d++(?: ++[\d.]++)++ *$")
 _NETWORKX_DATA = re.compile(rb"(?m) \{(?:.*?'weight': (?:np\.\w+\()?([^,)}]+))?.*\}$")
 
 
@@ -45,12 +46,16 @@ def text_sheet(file: File) -> Sheet:
     sample = cleaned(start).decode()
     separator = hint[1].decode() if hint else _separator(sample)
     head = _head(sample, separator)
+    # Lists of numbers, as SNAP has them, mix the odd space in with their tabs.
+    is_loose = separator == "\t" and all(map(is_numeric, head[-1] or [""]))
 
     def pieces(skipped: int, width: int, columns: list[int]) -> Iterator[Piece]:
         first_row = skipped + 1
         for block in map(cleaned, chain([first], blocks)):
             if skipped:
                 block, skipped = block[_offset_of_row(sample, separator, skipped) :], 0
+            if is_loose and b" " in block:
+                block = _SPACED_NUMBERS.sub(lambda row: b"\t".join(row[0].split()), block)
             frame = _parsed(block, separator, width, columns, file.origin, first_row)
             yield frame, first_row
             first_row += frame.height
