@@ -81,7 +81,9 @@ class Links:
     def graph(self, layer_weights: np.ndarray | None = None) -> Graph:
         """The layers summed, each scaled to its share of the total (equal by default)."""
         if not len(self.layers):
-            return Graph(self.indptr, self.indices, self.weights.astype(np.float32))
+            # Kernels tell a touched community by its nonzero sum, so no weight may round to 0.
+            weights = np.maximum(self.weights, 1e-30, dtype=np.float32)
+            return Graph(self.indptr, self.indices, weights)
         factors = self.factors(layer_weights) * self.volumes.sum()
         entries = (self.entry_weights() * factors[self.layers]).astype(np.float32)
         return Graph(self.indptr, self.indices, entries).merged()

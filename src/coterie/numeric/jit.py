@@ -37,13 +37,18 @@ def kernel(function: Function) -> Function:
     return _compile(function)
 
 
+def tight_kernel(function: Function) -> Function:
+    """A `kernel` that makes no arrays, and so need not count references in its loops."""
+    return _compile(function, _nrt=False)
+
+
 def vector_kernel(function: Function) -> Function:
-    """A `kernel` whose floating-point sums may use vector instructions."""
-    return _compile(function, fastmath=_VECTOR_MATH)
+    """A `tight_kernel` whose floating-point sums may use vector instructions."""
+    return _compile(function, _nrt=False, fastmath=_VECTOR_MATH)
 
 
 def inline(function: Function) -> Function:
-    """A helper pasted into its callers, so that its arrays cost no reference counting."""
+    """A helper pasted into its callers, so that it costs no call."""
     return numba.njit(inline="always", error_model="numpy")(function)
 
 

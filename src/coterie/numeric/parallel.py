@@ -60,9 +60,26 @@ def parts_for(work: int) -> int:
 
 
 def run_parts(job: Callable[[int], Value], parts: int) -> list[Value]:
-    """Return [job(0), ..., job(parts - 1)], computed side by side. Jobs must not nest."""
-    others = [_pool(os.getpid()).submit(job, part) for part in range(1, parts)]
-    return [job(0), *(other.result() for other in others)]
+    """Return [job(0), ..., job(parts - 1)], computed side by side, each on one thread."""
+
+    def alone(part: int) -> Value:
+        token = _threads.set(1)  # a job that waited for the pool it runs in would never end
+        try:
+            return job(part)
+        finally:
+            _threads.reset(token)
+
+    others = [_pool(os.getpid()).submit(alone, part) for part in range(1, parts)]
+    return [alone(0), *(other.result() for other in others)]
+
+
+def run_each(job: Callable[[int], Value], count: int, work: int) -> list[Value]:
+    """Return [job(0), ..., job(count - 1)] for jobs of about `work` matrix entries each."""
+    parts = min(count, parts_for(work * count) if work > WORK_PER_THREAD else 1)
+    if parts <= 1:
+        return [job(index) for index in range(count)]
+    shares = run_parts(lambda part: [job(index) for index in range(part, count, parts)], parts)
+    return [shares[index % parts][index // parts] for index in range(count)]
 
 
 def balanced_bounds(offsets: np.ndarray, parts: int) -> list[int]:

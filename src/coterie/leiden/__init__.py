@@ -1,0 +1,1 @@
+"""Moving, refining and merging communities: the one discrete optimiser."""
