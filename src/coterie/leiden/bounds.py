@@ -54,30 +54,36 @@ def conform(
     repair is followed by all the single moves that the bounds allow.
     """
     result = labels.astype(np.int64)
-    alone = np.flatnonzero(~evidence)
-    nodes = assignable(objective.graph, evidence, bounds) if any(bounds) else alone[:0]
     if any(bounds):
-        counts = possible_counts(bounds, len(nodes))
+        nodes = assignable(objective.graph, evidence, bounds)
         result[:] = UNASSIGNED
-        if len(nodes):
-            placed = compact(labels[nodes].astype(np.uint32))[0]
-            if not _satisfied(placed, bounds, counts):
-                placed = _repair(
-                    objective.restricted_to(nodes), placed, bounds, counts, rng, polish
-                )
-            result[nodes] = placed
+        result[nodes] = fit_within(objective, labels, bounds, rng, polish, nodes)
+    alone = np.flatnonzero(~evidence)
     if not bounds.k and not bounds.min_size:
         result[alone] = result.max() + 1 + np.arange(len(alone))
     return result
 
 
-def _satisfied(labels: np.ndarray, bounds: Bounds, counts: tuple[int, int]) -> bool:
+def fit_within(
+    objective: Objective,
+    labels: np.ndarray,
+    bounds: Bounds,
+    rng: np.random.Generator,
+    polish: bool = True,
+    nodes: np.ndarray | None = None,
+) -> np.ndarray:
+    """Labels that meet the bounds, for `nodes` or else for all."""
+    nodes = np.arange(len(labels)) if nodes is None else nodes
+    counts = possible_counts(bounds, len(nodes))
+    labels = compact(labels[nodes].astype(np.uint32))[0]
     sizes = np.bincount(labels)
-    return bool(
+    if (
         counts[0] <= len(sizes) <= counts[1]
-        and sizes.min() >= (bounds.min_size or 1)
-        and sizes.max() <= (bounds.max_size or len(labels))
-    )
+        and (sizes >= (bounds.min_size or 1)).all()
+        and (sizes <= (bounds.max_size or len(labels))).all()
+    ):
+        return labels
+    return _repair(objective.restricted_to(nodes), labels, bounds, counts, rng, polish)
 
 
 def _repair(

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from coterie.leiden.objective import Objective, sum_by_label
+from coterie.leiden.bounds import fit_within
+from coterie.leiden.objective import Objective, graph_objective, links_objective, sum_by_label
 from coterie.leiden.search import optimise, within
 from coterie.partition.labels import by_falling_size, each_unassigned_alone
+from coterie.partition.model import Model
+from coterie.partition.options import Bounds, check_whole
 
 WORTH_SPLITTING = 0.05  # modularity of the parts within their parent
 
@@ -28,14 +31,30 @@ def subdivide(objective: Objective, labels: np.ndarray, rng: np.random.Generator
     return np.where(worthwhile[labels], count + parts, labels).astype(np.uint32)
 
 
-def nested_levels(
-    objective: Objective, labels: np.ndarray, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
-    """Yield `labels`, then ever finer levels, each nested in the last, until nothing splits."""
-    while True:
-        yield labels
+def finer_levels(model: Model, most: int | None) -> Iterator[np.ndarray]:
+    """Yield ever finer labels, each nested in the last, until nothing splits or `most` are out."""
+    if most == 0:
+        return
+    objective = links_objective(model.network.links, model.fit.layer_weights)
+    labels, rng = model.fit.labels, np.random.default_rng(model.options["seed"])
+    for _ in range(most or len(labels)):
         parts = subdivide(objective, each_unassigned_alone(labels), rng).astype(np.int64)
         finer = by_falling_size(np.where(labels < 0, -1, parts))
         if finer.max() + 1 == len(np.unique(labels[labels >= 0])):
             return
-        labels = finer
+        yield (labels := finer)
+
+
+def split_community(model: Model, community: int, k: int | None) -> np.ndarray:
+    """All the labels, with one community divided. Its new parts get ids never used before."""
+    if k is not None:
+        check_whole("k", k, 1)
+    labels, rng = model.fit.labels.copy(), np.random.default_rng(model.options["seed"])
+    members = np.flatnonzero(labels == community)
+    graph = model.network.links.graph(model.fit.layer_weights).subgraph(members)
+    objective = graph_objective(graph)
+    parts = by_falling_size(
+        fit_within(objective, optimise(objective, rng), Bounds(k, model.options["min_size"]), rng)
+    )
+    labels[members] = np.where(parts > 0, model.next_id + parts - 1, community)
+    return labels

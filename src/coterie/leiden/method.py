@@ -1,6 +1,6 @@
 """`method="leiden"`: modularity optimisation on the links, with features as one more layer."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from coterie.leiden.population import evolve
 from coterie.leiden.search import optimise
 from coterie.network.ids import as_id_array
 from coterie.network.network import Network
+from coterie.partition.given import given_partition
 from coterie.partition.labels import each_unassigned_alone
 from coterie.partition.options import Fit, Options, check_choice, check_positive
 
@@ -68,20 +69,15 @@ def fit_leiden(network: Network, options: LeidenOptions) -> Fit:
 
 
 def _start(network: Network, initial: Any) -> np.ndarray:
-    """Labels in working order, from a mapping, an earlier result, or labels in the node order."""
-    if hasattr(initial, "nodes") and hasattr(initial, "labels"):
-        initial = dict(zip(initial.nodes.tolist(), initial.labels.tolist(), strict=True))
-    if hasattr(initial, "items"):
-        initial = dict(initial.items())
-    elif len(initial) == network.n_nodes:
-        initial = dict(zip(network.nodes.tolist(), initial, strict=True))
-    if not isinstance(initial, Mapping):
-        raise InputError(f"initial has {len(initial):,} labels for {network.n_nodes:,} nodes")
-    positions = network.ids.find_strictly(as_id_array(initial), "initial")
-    if len(initial) and (positions < 0).all():
+    """Labels in working order; -1 for a node that `initial` does not mention."""
+    ids, labels = given_partition(initial)
+    if ids is None and len(labels) != network.n_nodes:
+        raise InputError(f"initial has {len(labels):,} labels for {network.n_nodes:,} nodes")
+    if ids is None:
+        return network.in_working_order(labels)
+    positions = network.ids.find_strictly(ids, "initial")
+    if len(ids) and (positions < 0).all():
         raise InputError("initial: none of its nodes is in the network")
-    number: dict[Any, int] = {-1: -1, None: -1}
-    labels = np.array([number.setdefault(label, len(number)) for label in initial.values()])
     start = np.full(network.n_nodes, -1)
     start[positions[positions >= 0]] = labels[positions >= 0]
     return start

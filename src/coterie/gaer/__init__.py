@@ -1,0 +1,1 @@
+"""The graph autoencoder that reconstructs the modularity matrix. PyTorch loads on use."""

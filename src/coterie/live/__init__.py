@@ -1,0 +1,1 @@
+"""Placing new nodes, updating a result, and keeping community ids."""

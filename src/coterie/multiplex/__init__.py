@@ -1,0 +1,1 @@
+"""One partition for several layers: MOEA-CPI."""

@@ -1,0 +1,5 @@
+from dataclasses import dataclass
+from coterie.partition.options import Options
+@dataclass(kw_only=True, eq=False)
+class MultiplexOptions(Options):
+    recipe: str = "fast"
