@@ -7,7 +7,7 @@ import numpy as np
 
 from coterie.errors import InputError
 from coterie.io.graphs import comes_from
-from coterie.io.limits import check_declared_nodes
+from coterie.io.limits import MAX_NODES, check_declared_nodes
 from coterie.io.options import COLUMN_OPTIONS, Options
 from coterie.io.records import record_edges
 from coterie.network.build import matrix_edges
@@ -69,8 +69,7 @@ def checked_square(matrix: Any, origin: str = "matrix") -> Any:
             f"{origin}: an adjacency matrix is square and holds real numbers, "
             f"but this is {matrix.dtype} of shape {matrix.shape}"
         )
-    if not hasattr(matrix, "indptr"):  # else the memory for its rows is already spent
-        check_declared_nodes(matrix.shape[0], origin)
+    check_declared_nodes(matrix.shape[0], origin, MAX_NODES)
     return matrix
 
 

@@ -84,7 +84,7 @@ def _from_networkx(graph: Any, options: Options) -> EdgeList:
     edges = EdgeList(
         as_id_array(graph), source, target, ordered=True, columns=columns, origin=origin
     )
-    return _with_attributes(
+    return with_edge_attributes(
         edges,
         list(dict.fromkeys(chain.from_iterable(details))),
         lambda name: [detail.get(name) for detail in details],
@@ -108,7 +108,7 @@ def _from_igraph(graph: Any, options: Options) -> EdgeList:
         origin=origin,
         anonymous=names is None,
     )
-    return _with_attributes(edges, graph.es.attributes(), graph.es.__getitem__, options)
+    return with_edge_attributes(edges, graph.es.attributes(), graph.es.__getitem__, options)
 
 
 def _from_geometric(data: Any, options: Options) -> EdgeList:
@@ -125,7 +125,7 @@ def _from_geometric(data: Any, options: Options) -> EdgeList:
     index, n_nodes = untensored(data.edge_index), data.num_nodes
     if index.ndim != 2 or len(index) != 2 or ((index < 0) | (index >= n_nodes)).any():
         raise InputError(f"{origin}: edge_index must be 2 × m, with values below {n_nodes:,}")
-    name = _chosen(options.weight, ["edge_weight"], data.keys(), origin)
+    name = _chosen(options.weight, ("edge_weight",), data.keys(), origin)
     weights = np.ones(index.shape[1]) if name is None else np.ravel(untensored(data[name]))
     if len(weights) != index.shape[1]:
         raise InputError(f"{origin}: {name} does not hold one number for each edge")
@@ -159,26 +159,31 @@ def _from_anndata(data: Any, options: Options) -> EdgeList:
     )
 
 
-def _with_attributes(
-    edges: EdgeList, names: list[Any], values_of: Callable[[Any], list[Any]], options: Options
+def with_edge_attributes(
+    edges: EdgeList,
+    names: list[Any],
+    values_of: Callable[[Any], list[Any]],
+    options: Options,
+    weight_names: tuple[str, ...] = ("weight",),
 ) -> EdgeList:
     """Take weights and layers from edge attributes. An edge without a weight weighs 1."""
     options.refuse(edges.origin, "source", "target", "header", "format")
-    edges = replace(edges, place=lambda record: f"edge {record + 1}")
     if not len(edges.source):
         return edges
-    if (name := _chosen(options.weight, ["weight", "Weight"], names, edges.origin)) is not None:
+    edges = replace(edges, place=lambda record: f"edge {record + 1}")
+    if (name := _chosen(options.weight, weight_names, names, edges.origin)) is not None:
         values = [1 if value is None else value for value in values_of(name)]
         edges = replace(edges, weights=weight_array(values, edges.origin, edges.place))
-    if (name := _chosen(options.layer, ["layer", "Layer"], names, edges.origin)) is not None:
+    if (name := _chosen(options.layer, ("layer",), names, edges.origin)) is not None:
         layer_names, layers = numbered(values_of(name), edges.origin, what="layer")
         edges = replace(edges, layers=layers, layer_names=tuple(layer_names.tolist()))
     return edges
 
 
-def _chosen(choice: Any, usual: list[str], names: list[Any], origin: str) -> Any:
+def _chosen(choice: Any, usual: tuple[str, ...], names: list[Any], origin: str) -> Any:
     if choice is None:
-        return next((name for name in usual if name in names), None)
+        spelled = {str(name).lower(): name for name in names}
+        return next((n if n in names else spelled[n] for n in usual if n in spelled), None)
     if choice in names:
         return choice
     if declined(choice):

@@ -2,18 +2,22 @@
 
 from coterie.errors import InputError
 
-MAX_DECLARED_NODES = 100_000_000
+MAX_NODES = 2**31 - 1
+MAX_UNMENTIONED_NODES = 10_000_000
 MAX_EXPANSION = 200  # times the compressed size, once past ALWAYS_UNPACKED
 ALWAYS_UNPACKED = 64 * 2**20
 MAX_NESTING = 100
 MAX_LINE = 64 * 2**20
 MAX_COLUMNS = 100_000
+MAX_ATTRIBUTES = 1000  # of the nodes in a graph file
 
 
-def check_declared_nodes(n_nodes: int, where: str) -> None:
-    if not 0 <= n_nodes <= MAX_DECLARED_NODES:
+def check_declared_nodes(n_nodes: int, where: str, size: int) -> None:
+    """A file of `size` bytes can mention no more nodes than that. The rest have no links."""
+    limit = min(MAX_UNMENTIONED_NODES + size, MAX_NODES)
+    if not 0 <= n_nodes <= limit:
         raise InputError(
-            f"{where}: it declares {n_nodes:,} nodes, and the limit is {MAX_DECLARED_NODES:,}"
+            f"{where}: it declares {n_nodes:,} nodes, and the limit for its size is {limit:,}"
         )
 
 

@@ -37,7 +37,8 @@ def load(file: File) -> Any:
                         f"{file.origin}: it holds the arrays {archive.files}, not just one"
                     )
                 return archive[archive.files[0]]
-            check_declared_nodes(int(archive["shape"].max()), file.origin)
+            size = sum(member.file_size for member in archive.zip.infolist())
+            check_declared_nodes(int(archive["shape"][0]), file.origin, size)
         from scipy.sparse import load_npz
 
         if hasattr(source, "seek"):

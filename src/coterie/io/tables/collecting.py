@@ -71,14 +71,18 @@ class Collector:
         )
 
 
+def holds_integers(column: pl.Series) -> bool:
+    """Whether these are whole numbers that fit Int64. A blank turns pandas' into floats."""
+    if column.dtype == pl.Int64 or not column.dtype.is_numeric():
+        return column.dtype == pl.Int64
+    whole = column.cast(pl.Int64, strict=False)
+    return whole.null_count() == column.null_count() and bool((whole == column).all())
+
+
 def id_values(column: pl.Series, origin: str) -> pl.Series:
-    """A column of ids as Int64 where it holds whole numbers that fit, else as text."""
-    if column.dtype in (pl.String, pl.Int64):
-        return column
-    if column.dtype.is_numeric():
-        whole = column.cast(pl.Int64, strict=False)
-        if whole.null_count() == column.null_count() and (whole == column).all():
-            return whole
+    """A column of ids as Int64 where it can be, else as text."""
+    if holds_integers(column):
+        return column.cast(pl.Int64)
     try:
         return column.cast(pl.String)
     except pl.exceptions.PolarsError as error:
@@ -92,6 +96,11 @@ def id_array(ids: pl.Series, as_text: bool) -> np.ndarray:
     for start in range(0, len(ids), STEP):
         values[start : start + STEP] = ids.slice(start, STEP).cast(pl.String).to_numpy()
     return values
+
+
+def counted_ids(n_nodes: int, first: int) -> np.ndarray:
+    """The ids of a file that only numbers its nodes."""
+    return id_array(pl.int_range(first, first + n_nodes, eager=True), as_text=True)
 
 
 def checked_weights(frame: pl.DataFrame, origin: str, row_of: Callable[[int], int]) -> np.ndarray:

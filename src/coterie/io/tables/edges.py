@@ -12,7 +12,7 @@ from coterie.feedback import task
 from coterie.io.files import File
 from coterie.io.options import Options
 from coterie.io.records import record_edges
-from coterie.io.tables.collecting import Collector, id_values
+from coterie.io.tables.collecting import Collector, holds_integers
 from coterie.io.tables.headers import edge_table
 from coterie.io.tables.matrices import is_matrix, matrix_table_edges
 from coterie.io.tables.roles import Roles, roles_of
@@ -32,13 +32,8 @@ class Plan(NamedTuple):
 
 
 def file_edges(file: File, options: Options) -> EdgeList:
-    plan = _plan(file, options)
-    edges = _read(plan, options)
-    if file.suffix == ".edges" and edges.layer_names:
-        from coterie.io.formats.layer_files import with_companions
-
-        return with_companions(edges, file)
-    return edges
+    edges = _read(_plan(file, options), options)
+    return _with_layer_labels(edges, file) if edges.layer_names else edges
 
 
 def frame_edges(frame: Any, options: Options) -> EdgeList:
@@ -73,7 +68,7 @@ def table_batches(file: File, options: Options) -> Iterator[EdgeList]:
     for piece in _pieces(plan):
         collector = Collector(file.origin, as_text=True)
         collector.add(*piece)
-        yield collector.edges()
+        yield _with_layer_labels(collector.edges(), file)
 
 
 def _plan(source: Any, options: Options, frame: Any = None) -> Plan:
@@ -132,9 +127,8 @@ def _has_plain_ids(frame: pl.DataFrame) -> bool:
         textual = isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum)
         if column.dtype == pl.Object:
             return False
-        if column.name != "weight" and not textual:
-            if not column.dtype.is_numeric() or id_values(column, "").dtype != pl.Int64:
-                return False
+        if column.name != "weight" and not textual and not holds_integers(column):
+            return False
         if column.name in ("source", "target"):
             kinds.add(textual)
     return len(kinds) == 1
@@ -169,6 +163,19 @@ def _without_doubt(plan: Plan, edges: EdgeList) -> EdgeList:
         f"{plan.table.origin}: its first row ({words[0]!r}, {words[1]!r}) could be a header or an "
         "edge, as neither occurs again. Say which with --header or --no-header."
     )
+
+
+def _with_layer_labels(edges: EdgeList, file: File) -> EdgeList:
+    """X_multiplex.edges numbers its layers, and X_layers.txt beside it names them."""
+    if file.path is None or file.suffix != ".edges":
+        return edges
+    legend = file.path.with_name(file.stem.removesuffix("_multiplex") + "_layers.txt")
+    if not legend.is_file():
+        return edges
+    rows = (line.split(maxsplit=1) for line in File(legend).text().splitlines())
+    label_of = {row[0]: row[1].strip() for row in rows if len(row) == 2}
+    labels = tuple(label_of.get(name, name) for name in edges.layer_names)
+    return replace(edges, layer_names=labels) if len(set(labels)) == len(labels) else edges
 
 
 def _check_alike(first: Plan, other: Plan) -> None:

@@ -3,14 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import polars as pl
-
 from coterie.errors import InputError
 from coterie.feedback import count
 from coterie.io.graphs import comes_from
 from coterie.io.options import Options
 from coterie.io.records import listed_nodes
+from coterie.io.tables.collecting import counted_ids
 from coterie.io.tables.headers import is_labelled_matrix
 from coterie.io.tables.table import Table, without_blank_rows
 from coterie.io.tables.values import number_matrix
@@ -69,7 +67,7 @@ def matrix_table_edges(table: Table, options: Options, frame: Any = None) -> Edg
             edges, ids=listed_nodes(ids, table.origin).ids, canonical=False, anonymous=False
         )
     if table.in_file:
-        return replace(edges, ids=pl.Series(np.arange(len(values))).cast(pl.String).to_numpy())
+        return replace(edges, ids=counted_ids(len(values), first=0))
     return edges
 
 

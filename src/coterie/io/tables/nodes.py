@@ -9,7 +9,7 @@ import polars as pl
 from coterie.errors import InputError
 from coterie.io.graphs import comes_from
 from coterie.io.records import listed_nodes
-from coterie.io.tables.collecting import id_array, id_values
+from coterie.io.tables.collecting import holds_integers, id_array, id_values
 from coterie.io.tables.frames import as_attribute
 from coterie.io.tables.headers import node_names
 from coterie.io.tables.names import ID_NAMES, listing, matching
@@ -139,9 +139,8 @@ def _checked_ids(column: pl.Series, rows: Rows) -> np.ndarray:
         raise InputError(
             f"{origin}, row {rows.row_of(first_true(column.is_null()))}: the id, in {column.name!r}, is blank"
         )
-    if not rows.table.in_file and column.dtype not in (pl.String, pl.Int64):
-        exact = id_values(column, origin) if column.dtype.is_numeric() else column
-        return listed_nodes((exact if exact.dtype == pl.Int64 else column).to_list(), origin).ids
+    if not rows.table.in_file and column.dtype != pl.String and not holds_integers(column):
+        return listed_nodes(column.to_list(), origin).ids
     column = id_values(column, origin)
     if column.n_unique() < len(column):
         again = first_true(~column.is_first_distinct())
