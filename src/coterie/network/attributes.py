@@ -42,7 +42,8 @@ class Encoding:
         from scipy.sparse import csr_array
 
         table = {} if columns is None else {column.name: column for column in columns.get_columns()}
-        parts, offset = [Entries(*np.empty((2, 0), np.int32), np.empty(0, np.float32))], 0
+        nowhere = np.empty(0, np.int32)
+        parts, offset = [Entries(nowhere, nowhere, np.empty(0, np.float32))], 0
         for block in self.blocks:
             if any(name in table for name in block.names):
                 parts.append(_placed(block.encode(table), offset))
@@ -71,7 +72,7 @@ def fit_encoding(columns: pl.DataFrame | None, attributes: Sequence[str] | str) 
         )
     everything = isinstance(attributes, str) and attributes == "all"
     # Sorted, so that neither the table's order of columns nor the caller's changes the result.
-    names = sorted(columns.columns if everything else _checked_names(columns, attributes))
+    names = sorted(columns.columns if everything else check_columns(columns, attributes))
     groups = embeddings_among([columns[name] for name in names])
     grouped = {name for group, _ in groups for name in group}
     outcomes = [(group, embedding_blocks(columns, group, unit)) for group, unit in groups]
@@ -81,7 +82,7 @@ def fit_encoding(columns: pl.DataFrame | None, attributes: Sequence[str] | str) 
         if name not in grouped
     ]
     blocks: list[Block] = []
-    left_out = defaultdict(list)
+    left_out: dict[str, list[str]] = defaultdict(list)
     for group, outcome in outcomes:
         if isinstance(outcome, str):
             left_out[outcome] += group
@@ -95,7 +96,8 @@ def fit_encoding(columns: pl.DataFrame | None, attributes: Sequence[str] | str) 
     return Encoding(tuple(blocks)) if blocks else None
 
 
-def _checked_names(columns: pl.DataFrame, attributes: Sequence[str] | str) -> set[str]:
+def check_columns(columns: pl.DataFrame, attributes: Sequence[str] | str) -> set[str]:
+    """The names as a set, if the table has all of them."""
     names = [attributes] if isinstance(attributes, str) else list(attributes)
     known = set(columns.columns)
     for name in names:

@@ -1,0 +1,1 @@
+"""Showing a result: its summary, an HTML page, and a plot."""
