@@ -8,16 +8,16 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from lzma import LZMAError
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from coterie.errors import InputError
 from coterie.io.limits import check_expansion
 
-BLOCK_BYTES = 16 * 2**20
+BLOCK_BYTES = 8 * 2**20
 
 FORMAT_OF_SUFFIX = {
     ".csv": "csv",
@@ -45,6 +45,13 @@ FORMAT_OF_SUFFIX = {
 LAYOUTS = ("edgelist", "adjacency", "edge_index", "multiplex")
 FORMATS = (*dict.fromkeys(FORMAT_OF_SUFFIX.values()), *LAYOUTS)
 
+_ADVICE = {
+    ".zip": "Unpack it first.",
+    ".tar": "Unpack it first.",
+    ".xls": "Save it as .xlsx or as CSV.",
+    ".h5ad": "Open it with anndata, and pass the object to coterie.read.",
+    ".coterie": "It is a model, not a network.",
+}
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 _PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY&SY": "bz2", rb"\xfd7zXZ": "lzma"}
 _SIGNATURES = {
@@ -80,6 +87,8 @@ class File:
         """The format asked for, else the one that the first bytes or the name show."""
         if wanted is not None and wanted not in LAYOUTS:
             return wanted
+        if self.suffix in _ADVICE:
+            raise InputError(f"{self.origin}: {self.suffix} is not read. {_ADVICE[self.suffix]}")
         named = FORMAT_OF_SUFFIX.get(self.suffix, "csv")
         if named not in ("csv", "pajek", "metis"):
             return named
@@ -105,14 +114,14 @@ class File:
     def text(self) -> str:
         return decoded(unix_lines(self.content()), self.origin)
 
-    def seekable(self) -> Path | IO[bytes]:
+    def seekable(self) -> Path | io.BytesIO:
         """The file for a library that jumps about in it."""
         if self.path is not None and self.path.is_file() and self.start() and not self.packed:
             self._blocks.close()
             return self.path
         return io.BytesIO(self.content())
 
-    def archive(self) -> Path | IO[bytes]:
+    def archive(self) -> Path | io.BytesIO:
         """`seekable` for a format that is a zip archive, whose unpacked size is checked."""
         source = self.seekable()
         with (
@@ -125,7 +134,7 @@ class File:
             source.seek(0)
         return source
 
-    def _read_blocks(self) -> Any:
+    def _read_blocks(self) -> Generator[bytes, None, None]:
         try:
             with ExitStack() as stack:
                 stream: Any = (
@@ -135,7 +144,9 @@ class File:
                 packer = next((name for key, name in _PACKERS.items() if re.match(key, block)), "")
                 if packer:
                     self.packed = True
-                    yield from self._unpack(packer, block + stream.read())
+                    stream = stream if stream.seekable() else io.BytesIO(block + stream.read())
+                    stream.seek(0)
+                    yield from self._unpack(packer, stream)
                 while block and not packer:
                     yield block
                     block = stream.read(BLOCK_BYTES)
@@ -143,8 +154,7 @@ class File:
             cause = getattr(error, "strerror", None) or error
             raise InputError(f"{self.origin}: cannot be read: {cause}") from error
 
-    def _unpack(self, packer: str, packed: bytes) -> Iterator[bytes]:
-        source = io.BytesIO(packed)
+    def _unpack(self, packer: str, source: Any) -> Iterator[bytes]:
         with importlib.import_module(packer).open(source) as stream:
             while block := stream.read(BLOCK_BYTES):
                 check_expansion(stream.tell(), source.tell(), self.origin)

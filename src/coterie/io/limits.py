@@ -8,6 +8,7 @@ MAX_EXPANSION = 200  # times the compressed size, once past ALWAYS_UNPACKED
 ALWAYS_UNPACKED = 64 * 2**20
 MAX_NESTING = 100
 MAX_LINE = 64 * 2**20
+MAX_EMPTY_CELLS = 30_000_000  # within the used range of a sheet
 MAX_COLUMNS = 100_000
 MAX_ATTRIBUTES = 1000  # of the nodes in a graph file
 

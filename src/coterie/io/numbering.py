@@ -6,35 +6,42 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from coterie.numeric.jit import inline, kernel, prefetch, scramble
+from coterie.network.keys import AHEAD
+from coterie.network.network import read_only
+from coterie.numeric.jit import kernel, prefetch, scramble
 
 if TYPE_CHECKING:
     import polars as pl
 
-AHEAD = 16  # keys between asking for a slot's cache line and using it
-WORDS = 3  # a slot is the two halves of a key, then its number plus 1; 0 marks a free slot
+NO_CHECKS = np.empty(0, np.uint64)
 
 
 class KeyTable:
-    """Numbers 64-bit keys in order of first appearance, in a hash table with linear probing."""
+    """Numbers keys in order of first appearance, in a hash table with linear probing.
+
+    A key is 64 bits and an optional check of 32 more. A slot is two words: the key, then the check
+    above the number plus 1. A second word of 0 marks a free slot.
+    """
 
     def __init__(self) -> None:
         self.size = 0
-        self._slots = np.zeros(WORDS * 1024, np.uint32)
+        self._slots = np.zeros((1024, 2), np.uint64)
 
-    def number(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def number(
+        self, keys: np.ndarray, checks: np.ndarray = NO_CHECKS
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The number of each key, and where in `keys` the new ones first stand."""
-        keys = np.ascontiguousarray(keys).view(np.uint64)
-        keys.flags.writeable = False  # as Polars' arrays are, so that one kernel serves all
+        keys, checks = (read_only(np.ascontiguousarray(a).view(np.uint64)) for a in (keys, checks))
         numbers, firsts = np.empty(len(keys), np.uint32), np.empty(len(keys), np.uint32)
         before, done = self.size, 0
         while True:
-            done, self.size = _number(
-                self._slots, self.size, keys, done, numbers, firsts[self.size - before :]
-            )
+            rest = keys[done:], checks[done:], numbers[done:], firsts[self.size - before :]
+            stop, self.size = _number(self._slots, self.size, done, *rest)
+            done += stop
             if done == len(keys):
                 return numbers, firsts[: self.size - before]
-            grown = np.zeros(2 * len(self._slots), np.uint32)
+            growth = 4 if len(self._slots) < 2**18 else 2
+            grown = np.zeros((growth * len(self._slots), 2), np.uint64)
             _move(self._slots, grown)
             self._slots = grown
 
@@ -46,85 +53,71 @@ def numbered_integers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Numbering:
-    """Numbers the values of Polars columns, which are Int64 or String."""
+    """Numbers the values of Polars columns, which are Int64 or String.
+
+    Text is told apart by 96 bits of hash. Among a billion ids, the chance that two share them is
+    below 1 in 100 billion.
+    """
 
     def __init__(self) -> None:
         self.values: pl.Series | None = None  # distinct, by number
-        self._table, self._seed = KeyTable(), 0
+        self._table = KeyTable()
 
     def number(self, column: pl.Series) -> np.ndarray:
-        if self.values is None or not len(self.values):
+        if self.values is None:
             self.values = column.clear()
         elif self.values.dtype != column.dtype:  # one shard has integers, and another text
             column = column.cast(str)
             if self.values.dtype.is_integer():
-                self._start_again(self.values.cast(str))
-        known = self.values
-        is_text = not column.dtype.is_integer()
-        keys = column.hash(self._seed) if is_text else column
-        numbers, firsts = self._table.number(keys.to_numpy())
-        # Adding "" copies the text, which would otherwise keep the whole batch alive.
-        new = column.gather(firsts) + "" if is_text else column.gather(firsts)
-        self.values = known.clone().append(new).rechunk()
-        if is_text and not self.values.gather(numbers).equals(column):  # two ids share a hash
-            self._seed += 1
-            self._start_again(known)
-            return self.number(column)
+                known, self.values, self._table = self.values.cast(str), column.clear(), KeyTable()
+                self.number(known)
+        if column.dtype.is_integer():
+            numbers, firsts = self._table.number(column.to_numpy())
+            self.values.append(column.gather(firsts))
+        else:
+            numbers, firsts = self._table.number(
+                column.hash(0).to_numpy(), column.hash(1).to_numpy()
+            )
+            # Adding "" copies the text, which would otherwise keep the whole batch alive.
+            self.values.append(column.gather(firsts) + "")
         return numbers
-
-    def _start_again(self, known: pl.Series) -> None:
-        self.values, self._table = None, KeyTable()
-        self.number(known)
-
-
-@inline
-def _find(slots: np.ndarray, key: np.uint64) -> np.uint64:
-    """Where the key's slot starts, or the free slot that it would take."""
-    mask = np.uint64(len(slots) // WORDS - 1)
-    slot = scramble(key) & mask
-    while True:
-        start = slot * np.uint64(WORDS)
-        if slots[start + np.uint64(2)] == 0 or _key_at(slots, start) == key:
-            return start
-        slot = (slot + np.uint64(1)) & mask
-
-
-@inline
-def _key_at(slots: np.ndarray, start: np.uint64) -> np.uint64:
-    return np.uint64(slots[start]) | np.uint64(slots[start + np.uint64(1)]) << np.uint64(32)
 
 
 @kernel
 def _number(
     slots: np.ndarray,
     size: int,
+    offset: int,
     keys: np.ndarray,
-    done: int,
+    checks: np.ndarray,
     numbers: np.ndarray,
     firsts: np.ndarray,
 ) -> tuple[int, int]:
-    """Number keys from `done` on, until they end or the table is two thirds full."""
-    mask, room, before = np.uint64(len(slots) // WORDS - 1), len(slots) // WORDS * 2 // 3, size
-    for record in range(done, len(keys)):
+    """Number keys until they end or the table is two thirds full. Return how many, and its size."""
+    mask, half, before = np.uint64(len(slots) - 1), np.uint64(32), size
+    for record in range(len(keys)):
         if record + AHEAD < len(keys):
-            prefetch(slots, (scramble(keys[record + AHEAD]) & mask) * np.uint64(WORDS))
-        key = keys[record]
-        start = _find(slots, key)
-        if slots[start + np.uint64(2)] == 0:
-            if size == room:
+            prefetch(slots, (scramble(keys[record + AHEAD]) & mask) * np.uint64(2))
+        key, check = keys[record], checks[record] >> half if len(checks) else np.uint64(0)
+        slot = scramble(key) & mask
+        while slots[slot, 1] and (slots[slot, 0] != key or slots[slot, 1] >> half != check):
+            slot = (slot + np.uint64(1)) & mask
+        if not slots[slot, 1]:
+            if 3 * size > 2 * len(slots):
                 return record, size
-            firsts[size - before] = record
+            firsts[size - before] = offset + record
             size += 1
-            slots[start], slots[start + np.uint64(1)] = key, key >> np.uint64(32)
-            slots[start + np.uint64(2)] = size
-        numbers[record] = slots[start + np.uint64(2)] - 1
+            slots[slot, 0], slots[slot, 1] = key, check << half | np.uint64(size)
+        numbers[record] = np.uint32(slots[slot, 1]) - 1
     return len(keys), size
 
 
 @kernel
 def _move(slots: np.ndarray, grown: np.ndarray) -> None:
-    for old in range(0, len(slots), WORDS):
-        if slots[old + 2]:
-            start = _find(grown, _key_at(slots, np.uint64(old)))
-            for word in range(WORDS):
-                grown[start + np.uint64(word)] = slots[old + word]
+    mask = np.uint64(len(grown) - 1)
+    for old in range(len(slots)):
+        if slots[old, 1]:
+            slot = scramble(slots[old, 0]) & mask
+            while grown[slot, 1]:
+                slot = (slot + np.uint64(1)) & mask
+            grown[slot, 0], grown[slot, 1] = slots[old, 0], slots[old, 1]

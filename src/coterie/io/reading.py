@@ -64,12 +64,16 @@ def _assembled(graph: Any, nodes: Any, features: Any, options: Options) -> Netwo
         owners, matrix = read_features(features, declared, edges.ids)
     elif (carried := graphs.own_features(graph)) is not None:
         owners, matrix = read_features(carried, NodeList(edges.ids, origin=edges.origin))
-    if owners is None or owners is declared:
-        return build_network(edges, declared, matrix, weighted)
     if declared is None and not edges.ordered:
-        return build_network(edges, owners, matrix, weighted)
-
-    network = build_network(_with_nodes(edges, owners, declared), declared, None, weighted)
+        declared = owners
+    if owners is declared:
+        owners = None
+    # Handing over the only reference lets the builder free the records half-way.
+    handed = [edges if owners is None else _with_nodes(edges, owners, declared)]
+    del edges
+    if owners is None:
+        return build_network(handed.pop(), declared, matrix, weighted)
+    network = build_network(handed.pop(), declared, None, weighted)
     if missing := network.n_nodes - len(owners.ids):
         notify(f"{owners.origin} has no row of features for {count(missing, 'node')}.")
     return with_features(network, matrix, network.ids.find(owners.ids))

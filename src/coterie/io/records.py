@@ -59,7 +59,7 @@ def listed_nodes(nodes: Any, origin: str = "nodes") -> NodeList:
     if ids.dtype == object:
         distinct = len(numbered(ids.tolist(), origin)[0])
     else:
-        distinct = len(ids) - np.count_nonzero(np.diff(np.sort(ids)) == 0)
+        distinct = len(ids) - int(np.count_nonzero(np.diff(np.sort(ids)) == 0))
     if distinct < len(ids):
         raise InputError(f"{origin}: the id {first_repeat(ids.tolist())!r} is listed twice")
     return NodeList(ids, origin=origin)

@@ -48,16 +48,13 @@ def edge_batches(
     Only CSV and Parquet files come in pieces. Any other graph is one batch.
     """
     options = _checked(Options(source, target, weight, layer, header, format))
-    if not is_path(graph):
-        yield edges_of(graph, options)
-        return
-    from coterie.io.tables.edges import table_batches
+    files = list(map(File, shards_of(graph) or [graph])) if is_path(graph) else []
+    if files and files[0].format(options.format) in TABLE_FORMATS:
+        from coterie.io.tables.edges import table_batches
 
-    for file in map(File, shards_of(graph) or [graph]):
-        if file.format(options.format) in TABLE_FORMATS:
-            yield from table_batches(file, options)
-        else:
-            yield _file_edges(file, options)
+        yield from table_batches(files, options)
+    else:
+        yield _file_edges(files[0], options) if len(files) == 1 else edges_of(graph, options)
 
 
 def edges_of(graph: Any, options: Options) -> EdgeList:
@@ -116,7 +113,7 @@ def read_features(
     if isinstance(features, File) or is_frame(features):
         from coterie.io.tables.nodes import feature_table
 
-        owners, features = feature_table(features, known)
+        owners, features = feature_table(features, nodes.ids if nodes else known)
     matrix = checked_features(arrays.untensored(features), origin)
     if owners is None and nodes is not None and matrix.shape[0] != len(nodes.ids):
         raise InputError(

@@ -79,7 +79,8 @@ def _gexf(ids: pl.Series, columns: pl.DataFrame, network: Network) -> Iterator[s
 def _graphml(ids: pl.Series, columns: pl.DataFrame, network: Network) -> Iterator[str]:
     yield _DECLARATION + '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
     for key, (title, column) in enumerate(zip(_titles(columns), columns, strict=True)):
-        yield f'<key id="d{key}" for="node" attr.name="{title}" attr.type="{_kind(column, "int")}"/>\n'
+        kind = _kind(column, "int")
+        yield f'<key id="d{key}" for="node" attr.name="{title}" attr.type="{kind}"/>\n'
     yield '<key id="weight" for="edge" attr.name="weight" attr.type="double"/>\n'
     layer = ""
     if network.layer_names:

@@ -11,6 +11,7 @@ from coterie.errors import InputError
 from coterie.feedback import count, notify
 from coterie.network.features import placed_rows
 from coterie.network.ids import NodeIds, all_text, as_id_array, canonical_order, join_ids
+from coterie.network.keys import links_from_keys, pair_keys
 from coterie.network.links import NO_LAYERS, NO_WEIGHTS
 from coterie.network.network import Network
 from coterie.network.pairs import Pairs, links_from_pairs, symmetric_links
@@ -38,34 +39,45 @@ def build_network(
         ids = join_ids(ids, nodes.ids[unlinked])
     if not len(ids):
         raise InputError(f"{edges.origin}: there are no nodes")
-    if ids.dtype == object and not all_text(ids):
+    is_sorted = edges.canonical and len(ids) == len(edges.ids)
+    if not is_sorted and ids.dtype == object and not all_text(ids):
         NodeIds(ids).refuse_twins(ids, edges.origin)
 
-    ranked = canonical_order(ids)
-    position = np.empty(len(ids), np.uint32)
-    position[ranked] = np.arange(len(ids))
+    position = np.arange(len(ids), dtype=np.uint32)
+    if is_sorted:
+        ends = [end.astype(np.uint32, copy=False) for end in (edges.source, edges.target)]
+    else:
+        ranked = canonical_order(ids)
+        ids, position[ranked] = ids[ranked], position.copy()
+        ends = [position.take(edges.source), position.take(edges.target)]
     layer_names, layers = _sorted_layers(edges)
-    weights = NO_WEIGHTS if edges.weights is None else edges.weights.astype(np.float64)
-    links, repeats = links_from_pairs(
-        len(ids),
-        Pairs(position[edges.source], position[edges.target], weights, layers),
-        max(len(layer_names), 1),
-        weighted,
-    )
+    if edges.weights is None and len(layer_names) < 2:
+        keys = pair_keys(*ends)
+        # The largest networks come this way. Unless the caller holds them, this frees the records.
+        edges, ends = replace(edges, source=position[:0], target=position[:0]), []
+        links, repeats = links_from_keys(len(ids), keys, weighted)
+    else:
+        weights = (
+            NO_WEIGHTS if edges.weights is None else np.ascontiguousarray(edges.weights, float)
+        )
+        pairs = Pairs(ends[0], ends[1], weights, layers)
+        links, repeats = links_from_pairs(len(ids), pairs, max(len(layer_names), 1), weighted)
     if repeats:
         effect = "their weights add up" if weighted else "each pair counts once"
         notify(f"{edges.origin}: {count(repeats, 'record')} repeated or reversed a pair; {effect}.")
 
     own = position[: len(edges.ids)].astype(np.int64) if edges.ordered else None
     listed = own if declared is None else position[declared].astype(np.int64)
-    tables = [(edges.columns, position[: len(edges.ids)])]
+    tables: list[tuple[pl.DataFrame | None, np.ndarray]] = [
+        (edges.columns, position[: len(edges.ids)])
+    ]
     if nodes is not None and listed is not None:
         tables.append((nodes.columns, listed))
         if len(listed) < len(ids):
             missing = count(len(ids) - len(listed), "node")
             notify(f"{nodes.origin} does not list {missing} of {edges.origin}; they come last.")
     network = Network(
-        NodeIds(ids[ranked]),
+        NodeIds(ids),
         links,
         layer_names,
         order=None if listed is None else _completed(listed, len(ids)),

@@ -64,11 +64,9 @@ def canonical_order(ids: np.ndarray) -> np.ndarray:
 
 def text_order(ids: "pl.Series") -> np.ndarray:
     """`canonical_order` for a column of text."""
-    import polars as pl
-
-    text = pl.col("id")
-    order = ids.to_frame("id").select(pl.arg_sort_by(text.str.len_chars(), text))
-    return order.to_series().to_numpy()
+    order = ids.arg_sort().to_numpy()
+    lengths = ids.str.len_chars().shrink_dtype().to_numpy()  # short integers sort in linear time
+    return order[np.argsort(lengths[order], kind="stable")]
 
 
 def _twins(node: Any) -> list[Any]:

@@ -4,12 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from coterie.network.keys import AHEAD, links_from_keys, pair_keys
 from coterie.network.links import NO_LAYERS, NO_WEIGHTS, Links
 from coterie.numeric.graph import span
 from coterie.numeric.jit import kernel, prefetch, scramble
 from coterie.numeric.parallel import over_rows
-
-AHEAD = 16  # records between asking for a cache line and using it
 
 
 class Pairs(NamedTuple):
@@ -35,6 +34,8 @@ def links_from_pairs(
         pairs = pairs.take(pairs.weights > 0)
     # Scaling before adding keeps sums finite; scaling after makes equal weights all 1.
     pairs, scales = _rescaled(pairs if weighted else pairs._replace(weights=NO_WEIGHTS), n_layers)
+    if n_layers == 1 and not len(pairs.weights):
+        return links_from_keys(n_nodes, pair_keys(pairs.first, pairs.second), weighted, scales[0])
     records = len(pairs.first)
     pairs = distinct_pairs(n_nodes, pairs, add_up=weighted)
     pairs, growth = _rescaled(pairs, n_layers)
@@ -160,9 +161,9 @@ def _sort_by_first(
         cursors[node] += 1
     start = 0
     for node in range(n_nodes):
-        stop = start + cursors[node]
-        for slot in range(start, stop):
-            first[slot] = node
+        stop = start + int(cursors[node])
+        for place in range(start, stop):
+            first[place] = node
         cursors[node], start = start, stop
     for record, node in enumerate(pairs.first):
         if record + AHEAD < len(first):

@@ -40,7 +40,7 @@ def load(file: File) -> Any:
     if banner is None:
         raise InputError(
             f"{origin}, line 1: expected `%%MatrixMarket matrix`, then coordinate or array; real, "
-            f"integer or pattern; and general or symmetric. Found {text[:70].partition(chr(10))[0]!r}."
+            f"integer or pattern; and general or symmetric. Found {text[:60]!r}."
         )
     is_dense, is_symmetric = banner[1] == "array", banner[3] == "symmetric"
     lines = lines_of(text)

@@ -1,11 +1,13 @@
 """Gathering the pieces of edge tables into one `EdgeList`, at 8 bytes an unweighted record."""
 
+import unicodedata
 from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
 from coterie.errors import InputError
+from coterie.feedback import notify
 from coterie.io.numbering import Numbering
 from coterie.io.tables.table import first_true
 from coterie.io.tables.values import number_fault, number_readings
@@ -31,12 +33,8 @@ class Collector:
                 raise InputError(f"{origin}, row {row}: the {column.name} is blank")
         if not frame.height:
             return
-        source, target = id_values(frame["source"], origin), id_values(frame["target"], origin)
-        if source.dtype != target.dtype:
-            source, target = source.cast(pl.String), target.cast(pl.String)
-        ends = self._nodes.number(source.clone().append(target))
-        _extend(self._source, ends[: frame.height])
-        _extend(self._target, ends[frame.height :])
+        _extend(self._source, self._nodes.number(id_values(frame["source"], origin)))
+        _extend(self._target, self._nodes.number(id_values(frame["target"], origin)))
         if "weight" in frame.columns:
             _extend(self._weights, checked_weights(frame, origin, row_of))
         if "layer" in frame.columns:
@@ -48,6 +46,7 @@ class Collector:
         del self._nodes
         if ids is None:
             return EdgeList(np.empty(0, object), self._source, self._target, origin=self._origin)
+        ids = ids.rechunk()
         # The text of numbers without a sign sorts as they do.
         if self._as_text and ids.dtype.is_integer() and (ids < 0).any():
             ids = ids.cast(pl.String)
@@ -58,7 +57,7 @@ class Collector:
             for start in range(0, len(ends), STEP):
                 ends[start : start + STEP] = position.take(ends[start : start + STEP])
         if layer_names is not None and self._as_text:
-            layer_names = layer_names.cast(pl.String)
+            layer_names = self._merged_spellings(layer_names.cast(pl.String))
         return EdgeList(
             id_array(ids.gather(order), self._as_text),
             self._source,
@@ -69,6 +68,20 @@ class Collector:
             origin=self._origin,
             canonical=True,
         )
+
+    def _merged_spellings(self, names: pl.Series) -> pl.Series:
+        """Layer names are typed by people, so "Work" and "work." are "work"."""
+        keys = [unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names]
+        keys = [key if len(key) > 2 else name for key, name in zip(keys, names, strict=True)]
+        if len(set(keys)) == len(keys):
+            return names
+        spelling: dict[str, str] = {}
+        for _, name, key in sorted(zip(-np.bincount(self._layers), names, keys, strict=True)):
+            if spelling.setdefault(key, name) != name:
+                notify(f"{self._origin}: the layer {name!r} is taken to be {spelling[key]!r}.")
+        number = {key: layer for layer, key in enumerate(spelling)}
+        self._layers = np.array([number[key] for key in keys], np.uint32)[self._layers]
+        return pl.Series(list(spelling.values()))
 
 
 def holds_integers(column: pl.Series) -> bool:

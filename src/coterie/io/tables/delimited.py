@@ -13,18 +13,18 @@ import polars as pl
 from coterie.errors import InputError
 from coterie.io.files import File, decoded, unix_lines
 from coterie.io.limits import MAX_LINE
-from coterie.io.tables.sheets import HEAD_ROWS, Piece, Sheet, is_numeric, stripped, trimmed
+from coterie.io.tables.sheets import HEAD_ROWS, Piece, Sheet, Wanted, is_numeric, stripped, trimmed
 
 SEPARATORS = "\t;,| "  # in a tie the first wins, as the later ones are common inside cells
 HEAD_BYTES = 2**18
 
 # "#tag" may be an id, so a comment needs a space or a second mark. Quoted text is passed over.
-_COMMENT = re.compile(rb'(?m)((?:^|(?<=[\t;,| ]))"[^"]*")|^[#%](?:[ #%=-].*)?$')
+_COMMENT = re.compile(rb'(?m)((?:^|(?<=[\t;,| ]))"[^"]*")|^[#%](?:[ #%=-].*)?$|^```\w*$')
 _SPACED_NUMBERS = re.compile(rb"(?m)^\d++(?: ++[\d.]++)++ *$")
 _NETWORKX_DATA = re.compile(rb"(?m) \{(?:.*?'weight': (?:np\.\w+\()?([^,)}]+))?.*\}$")
 
 
-def text_sheet(file: File) -> Sheet:
+def text_sheet(file: File, wanted: Wanted) -> Sheet:
     blocks = _whole_rows(file)
     first = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
     hint = re.match(rb'"?sep=([\t;,| ])"?\n', first, re.IGNORECASE)  # Excel's own
@@ -45,9 +45,11 @@ def text_sheet(file: File) -> Sheet:
 
     sample = cleaned(start).decode()
     separator = hint[1].decode() if hint else _separator(sample)
+    if separator == " " and wanted is Wanted.NODES and _lists_names(_head(sample, " ")):
+        separator = "\t"
     head = _head(sample, separator)
     # Lists of numbers, as SNAP has them, mix the odd space in with their tabs.
-    is_loose = separator == "\t" and all(map(is_numeric, head[-1] or [""]))
+    is_loose = separator == "\t" and len(head[-1]) > 1 and all(map(is_numeric, head[-1]))
 
     def pieces(skipped: int, width: int, columns: list[int]) -> Iterator[Piece]:
         first_row = skipped + 1
@@ -107,8 +109,8 @@ def _start_of(block: bytes) -> bytes:
 
 
 def _without_comments(block: bytes) -> bytes:
-    """Blank the comments, which keeps the numbers of the rows."""
-    last = max(block.rfind(b"#"), block.rfind(b"%"))
+    """Blank the comments and Markdown's fences, which keeps the numbers of the rows."""
+    last = max(map(block.rfind, b"#%`"))
     if last < 0:
         return block
     end = block.find(b"\n", last)
@@ -142,31 +144,38 @@ def _offset_of_row(sample: str, separator: str, row: int) -> int:
 
 
 def _separator(sample: str) -> str:
-    """The mark that cuts the most rows into one same number of cells."""
+    """The mark that cuts the most rows into cells, and into the same number of them."""
 
     def merit(separator: str) -> tuple[float, int]:
         rows = [cells for cells in _head(sample, separator) if cells]
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-        if not widths:
-            return 0, 0
-        # "1 2 0,5" has a decimal comma, and is not the two cells "1 2 0" and "5".
-        if separator == "," and all(
-            re.fullmatch(r"(?:\S+[ |]+){2,}\d+", cells[0])
-            and is_numeric(cells[-1])
-            and len(cells) <= 2
-            for cells in rows[1:] or rows
-        ):
+        if not widths or (separator == "," and all(map(_has_decimal_comma, rows[1:] or rows))):
             return 0, 0
         # Names hold spaces, so spaces must do clearly better than a real separator.
         handicap = 0.6 if separator == " " else 1
         return handicap * widths.total(), widths.most_common(1)[0][1]
 
     present = [separator for separator in SEPARATORS if separator in sample]
-    best = max(present, key=merit, default=",")
-    rows = [cells for cells in _head(sample, best) if cells]
-    if best == " " and rows and 2 * sum(len(cells) > 1 for cells in rows) < len(rows):
-        return ","  # one column, in which a few cells hold a space
-    return best
+    return max(present, key=merit, default=",")
+
+
+def _has_decimal_comma(cells: list[str]) -> bool:
+    """Whether a row cut at its commas is like "a b 0,5", and so should not have been."""
+    words = cells[0].replace("|", " ").split()
+    return len(words) > 2 and len(cells) < 3 and words[-1].isdecimal() and is_numeric(cells[-1])
+
+
+def _lists_names(head: list[list[str]]) -> bool:
+    """Whether rows like "Ada Lovelace" are each one id, and not a table with spaces."""
+    rows = [cells for cells in head if cells]
+    if len(rows) < 2:
+        return True
+    first, last = rows[0], rows[-1]
+    if len(first) == len(last) > 1 and first[0] != last[0] and Wanted.NODES.is_header(first[:1]):
+        return False
+    columns = zip(*rows[1:][-20:], strict=False)
+    has_numbers = any(all(map(is_numeric, column)) for column in columns)
+    return not has_numbers or len({cells[0] for cells in rows}) < len(rows) - 1
 
 
 def _parsed(
@@ -197,8 +206,8 @@ def _parsed(
     surplus = frame[str(width)]
     if surplus.null_count() < frame.height:
         raise InputError(
-            f"{origin}, row {first_row + (surplus.is_not_null().arg_max() or 0)}: it has more than the "
-            f"{width} cells of the rows above. Put quotes around a cell that holds {separator!r}."
+            f"{origin}, row {first_row + surplus.is_not_null().arg_true()[0]}: it has more than "
+            f"the {width} cells of the table. Put quotes around a cell that holds {separator!r}."
         )
     return frame.select(map(str, columns))
 

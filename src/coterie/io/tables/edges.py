@@ -1,6 +1,6 @@
 """Edge tables: one file, a data frame, or the shards of one network."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,12 +15,11 @@ from coterie.io.records import record_edges
 from coterie.io.tables.collecting import Collector, holds_integers
 from coterie.io.tables.headers import edge_table
 from coterie.io.tables.matrices import is_matrix, matrix_table_edges
+from coterie.io.tables.names import is_total
 from coterie.io.tables.roles import Roles, roles_of
-from coterie.io.tables.sheets import Sheet
+from coterie.io.tables.sheets import Sheet, Wanted
 from coterie.io.tables.table import Table, opened, without_blank_rows
 from coterie.network.raw import EdgeList
-
-SHEET_NAMES = ("edges", "links", "ties", "edge list", "edgelist", "connections")
 
 
 class Plan(NamedTuple):
@@ -46,33 +45,46 @@ def shard_edges(paths: list[str], options: Options, origin: str) -> EdgeList:
         return file_edges(File(paths[0]), options)
     collector, first = Collector(origin, as_text=True), None
     with task("Reading", len(paths)) as advance:
-        for path in paths:
-            plan = _plan(File(path), options)
-            if plan.roles is None and plan.table.width:
-                raise InputError(f"{path}: an adjacency matrix cannot be one shard of a network")
-            if plan.roles is not None:
-                first = first or plan
-                _check_alike(first, plan)
-                for piece in _pieces(plan):
-                    collector.add(*piece)
+        for plan in _shard_plans(map(File, paths), options):
+            first = first or plan
+            for piece in _pieces(plan):
+                collector.add(*piece)
             advance()
     edges = collector.edges()
     return edges if first is None else _without_doubt(first, edges)
 
 
-def table_batches(file: File, options: Options) -> Iterator[EdgeList]:
-    plan = _plan(file, options)
-    if plan.roles is None:
-        yield _read(plan, options)
-        return
-    for piece in _pieces(plan):
-        collector = Collector(file.origin, as_text=True)
-        collector.add(*piece)
-        yield _with_layer_labels(collector.edges(), file)
+def table_batches(files: list[File], options: Options) -> Iterator[EdgeList]:
+    plans: Iterable[Plan]
+    plans = _shard_plans(files, options) if files[1:] else [_plan(files[0], options)]
+    is_first = True
+    for plan in plans:
+        if plan.roles is None:
+            yield _read(plan, options)
+        for piece in _pieces(plan):
+            collector = Collector(plan.table.origin, as_text=True)
+            collector.add(*piece)
+            edges = _with_layer_labels(collector.edges(), files[0])
+            yield _without_doubt(plan, edges) if is_first else edges
+            is_first = False
+
+
+def _shard_plans(files: Iterable[File], options: Options) -> Iterator[Plan]:
+    """The plans of the shards that have rows, each checked against the first."""
+    first = None
+    for file in files:
+        plan = _plan(file, options)
+        if plan.roles is None and plan.table.width:
+            raise InputError(f"{file.origin}: an adjacency matrix cannot be a shard")
+        if plan.roles is not None:
+            if first is not None:
+                _check_alike(first, plan)
+            first = first or plan
+            yield plan
 
 
 def _plan(source: Any, options: Options, frame: Any = None) -> Plan:
-    table, doubtful, konect = opened(source, options.format, SHEET_NAMES), False, False
+    table, doubtful, konect = opened(source, options.format, Wanted.EDGES), False, False
     if options.format == "edge_index":
         raise InputError(f"{table.origin}: the format edge_index is for arrays, not tables")
     if isinstance(table, Sheet):
@@ -117,6 +129,9 @@ def _pieces(plan: Plan) -> Iterator[tuple[pl.DataFrame, str, Callable[[int], int
                 again &= frame["source"].str.strip_prefix("\ufeff") == table.names[places["source"]]
                 frame = frame.select(pl.when(~again.fill_null(False)).then(pl.all()))
         frame, row_of = without_blank_rows(frame, first_row)
+        if table.sample is not None and frame.height:
+            source, target = frame.row(-1)[:2]
+            frame = frame[:-1] if target is None and is_total(source or "") else frame
         yield frame, table.origin, row_of
 
 
@@ -188,7 +203,14 @@ def _check_alike(first: Plan, other: Plan) -> None:
             for place in plan.roles or ()
         ]
 
-    if used(first) != used(other):
+    opening = (first.table.sample or [])[:1]
+    if first.doubtful and opening == (other.table.sample or [])[:1]:
+        raise InputError(
+            f"{other.table.origin}: its first row is that of {first.table.origin}, and could be a "
+            "header or an edge. Say which with --header or --no-header."
+        )
+    continues = other.table.names is None and other.roles == first.roles  # as `split` leaves it
+    if used(first) != used(other) and not continues:
         one, another = (", ".join(filter(None, used(plan))) for plan in (first, other))
         raise InputError(
             f"{other.table.origin} has the columns {another}, but {first.table.origin} has {one}. "

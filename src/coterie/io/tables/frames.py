@@ -16,7 +16,7 @@ def as_polars(frame: Any, origin: str) -> pl.DataFrame:
         columns = pandas_columns(frame)
         if len(columns) < frame.shape[1]:
             raise InputError(f"{origin}: two of its columns have the same name")
-        return pl.DataFrame([column_of(name, values) for name, values in columns.items()])
+        return pl.DataFrame({name: column_of(name, values) for name, values in columns.items()})
     if isinstance(frame, list | tuple):
         if not all(isinstance(row, Mapping) for row in frame):
             raise InputError(f"{origin}: some of its rows are mappings and some are not")

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from coterie.io.options import Options
-from coterie.io.tables.names import ID_NAMES, WEIGHT_NAMES, matching, named, usual_ends
-from coterie.io.tables.sheets import Sheet, is_numeric
-from coterie.io.tables.table import Table, sheet_table
+import numpy as np
 
-TITLE_ROWS = 30  # how far down a header is looked for
+from coterie.errors import InputError
+from coterie.io.options import Options, declined
+from coterie.io.tables.names import ID_NAMES, WEIGHT_NAMES, matching, named, usual_ends
+from coterie.io.tables.sheets import TITLE_ROWS, Sheet, is_numeric
+from coterie.io.tables.table import Table, sheet_table
 
 
 def edge_table(sheet: Sheet, options: Options) -> tuple[Table, bool]:
@@ -17,89 +18,114 @@ def edge_table(sheet: Sheet, options: Options) -> tuple[Table, bool]:
     if not body:
         return sheet_table(sheet, None, len(sheet.head)), False
     rows = [sheet.head[row] for row in body]
+    first, below = rows[0], rows[1:]
     if options.header is not False:
         for place, cells in enumerate(rows[:TITLE_ROWS]):
-            below = rows[place + 1 :]
-            # Rows above a header are titles only if they do not look like the rows below it.
-            titled = (
-                not place or not sheet.head[body[place] - 1] or len(rows[place - 1]) != len(cells)
-            )
-            if titled and _names_ends(cells, below, options):
+            if _is_below_titles(sheet, body[: place + 1]) and _names_ends(
+                cells, rows[place + 1 :], options
+            ):
                 return sheet_table(sheet, _uncommented(cells), body[place] + 1), False
-        if options.header or _differs_in_type(rows[0], rows[1:]) or is_labelled_matrix(rows):
-            return sheet_table(sheet, _uncommented(rows[0]), body[0] + 1), False
+        if (
+            options.header
+            or _differs_in_type(first, below)
+            or _is_from_pandas(first, below)
+            or is_labelled_matrix(rows)
+        ):
+            return sheet_table(sheet, _uncommented(first), body[0] + 1), False
         for comment in sheet.comments[-1:]:  # SNAP's way: "# FromNodeId  ToNodeId"
             names = re.split(r"[\s,;|]+", comment.strip("#% \t"))
-            if len(names) == len(rows[0]) and usual_ends(names):
+            if len(names) == len(first) and usual_ends(names):
                 return sheet_table(sheet, names, body[0]), False
-    first, below = rows[0], rows[1:]
-    doubtful = options.header is None and all(_is_odd_word(cell, below) for cell in first[:2])
-    return sheet_table(sheet, None, body[0]), doubtful and len(first) > 1
+    doubtful = options.header is None and len(first) > 1
+    doubtful &= all(_is_odd_word(cell, below) for cell in first[:2]) or bool(usual_ends(first))
+    return sheet_table(sheet, None, body[0]), doubtful
 
 
-def node_names(sheet: Sheet, known: set[str]) -> tuple[Table, bool]:
-    """The table of nodes in a sheet, and whether its first row of data might yet be a header.
-
-    `known` holds those of its first cells that are nodes of the graph.
-    """
+def node_names(sheet: Sheet, graph_ids: np.ndarray | None) -> Table:
+    """The table of nodes in a sheet. A row that starts with a node of the graph is no header."""
     body = sheet.body()
     if not body:
-        return sheet_table(sheet, ["node"], len(sheet.head)), False
+        return sheet_table(sheet, ["node"], len(sheet.head))
     rows = [sheet.head[row] for row in body]
+    known = set() if graph_ids is None else {cells[0] for cells in rows}.intersection(graph_ids)
+    for place, cells in enumerate(rows[:TITLE_ROWS]):
+        if cells[0] in known:
+            break
+        names = ID_NAMES[:2] if place else ID_NAMES
+        if matching(cells, "|".join(names)) and _is_below_titles(sheet, body[: place + 1]):
+            ids_recur = any(cells[1:] and cells[1:] == row[1:] for row in rows[place + 1 :])
+            if not ids_recur and not any(map(is_numeric, cells[:1])):
+                return sheet_table(sheet, _uncommented(cells), body[place] + 1)
     first, below = rows[0], rows[1:]
-    words = [cell for cell in first if cell not in known]
-    if not first[0] or (first[0] in words and matching(words, "|".join(ID_NAMES))):
-        has_header = True
-    elif first[0] in known or _differs_in_type(first, below):
-        has_header = first[0] not in known
-    else:
-        # A name does not recur in its own column, and is not a number above numbers.
-        recurs = any(row[n : n + 1] == [cell] for n, cell in enumerate(first) for row in below)
-        has_header = len(first) > 1 and not recurs and not any(map(is_numeric, first))
-        has_header |= len(first) > 2 and first[1:] == list(map(str, range(len(first) - 1)))
-    if has_header:
-        return sheet_table(sheet, _uncommented(first), body[0] + 1), False
+    # A name does not recur in its own column, and is not a number.
+    recurs = any(row[n : n + 1] == [cell] for n, cell in enumerate(first) for row in below)
+    has_words = len(first) > 1 and not recurs and not any(map(is_numeric, first))
+    if first[0] not in known and (not first[0] or has_words or _differs_in_type(first, below)):
+        return sheet_table(sheet, _uncommented(first), body[0] + 1)
+    # pandas heads a matrix with 0, 1, 2, ...
+    lists_nodes = len(known) == len(rows)
+    if len(first) > 2 and first == list(map(str, range(len(first)))) and not lists_nodes:
+        return sheet_table(sheet, first, body[0] + 1)
     alone = first[0] not in known and bool(below) and all(row[0] in known for row in below)
-    return sheet_table(sheet, None, body[0]), alone and _is_odd_word(first[0], below)
+    if alone and len(first) == 1 and _is_odd_word(first[0], below):
+        raise InputError(
+            f"{sheet.origin}: its first row, {first[0]!r}, could be a header or a node without "
+            "links. Start the file with the header `node`."
+        )
+    return sheet_table(sheet, None, body[0])
 
 
 def is_labelled_matrix(rows: Sequence[list[str]]) -> bool:
     """Whether the first row names the same nodes as the first column, with numbers between."""
-    names, below = rows[0], rows[1:]
-    labels = {row[0] for row in below}
-    if (
-        len(labels) < max(len(below), 2)
-        or not labels <= set(names)
-        or len(names) < 3 - (len(below[0]) > len(names))
-    ):
+    first, below = rows[0], rows[1:]
+    if len(below) < 2:
         return False
-    if len(below) < min(len(names) - 1, 150) or (
-        len(names) < 4 and names[0] and all(map(is_numeric, names))
-    ):
+    # R leaves out the corner.
+    names = first if len(below[0]) > len(first) else first[1:]
+    labels = {row[0] for row in below}
+    if len(labels) != len(below) or not labels <= set(names) or len(below) < min(len(names), 150):
+        return False
+    if len(first) < 4 and all(map(is_numeric, first)):  # as likely three weighted edges
         return False
     cells = [cell for row in below[:20] for cell in row[1:] if cell]
-    corner_free = names[0] not in labels or len(below[0]) > len(names)
-    return corner_free and bool(cells) and all(map(is_numeric, cells))
+    return 4 * sum(map(is_numeric, cells)) >= 3 * len(cells) > 0
+
+
+def _is_below_titles(sheet: Sheet, body: list[int]) -> bool:
+    """Whether the last of these rows may be a header, the others being titles and not data."""
+    *above, cells = (sheet.head[row] for row in body)
+    if not above:
+        return True
+    if not all(len(cell) != 1 for cell in cells[:2]) or len({row[0] for row in above}) < len(above):
+        return False
+    is_set_off = not sheet.head[body[-1] - 1] or len(above[-1]) != len(cells)
+    is_prose = len(above) < 3 and all("" in row or " " in "".join(row) for row in above)
+    return (is_set_off or is_prose) and not any(is_numeric(row[0]) for row in above)
 
 
 def _names_ends(cells: list[str], below: list[list[str]], options: Options) -> bool:
     choices = [options.source, options.target, options.weight, options.layer]
     names = [choice for choice in choices if isinstance(choice, str) and not choice.isdecimal()]
-    if any(named(cells, name) is not None for name in names if name != "none"):
+    if any(named(cells, name) is not None for name in names if not declined(name)):
         return True
     ends = usual_ends(cells)
     if ends is None:
         return len(cells) > 2 and bool(matching(cells[2:], WEIGHT_NAMES[0]))
-    if all(len(cells[end]) > 1 and not re.search(r"\d|[\W_].$", cells[end]) for end in ends):
-        # "parent,child" above "child,toy" is an edge between words. A repeated header is not.
-        others = [row for row in below if row != cells]
-        sure = cells[ends[0]].lower() == "source"
-        return sure or not all(any(cells[end] in row for row in others) for end in ends)
-    # "n1,n2" above "n3,n4" is an edge, as is "u,v" above "v,w".
-    ids = {row[end] for row in below for end in ends if end < len(row)}
-    if any(cells[end] in ids for end in ends):
+    source = cells[ends[0]]
+    # "parent,child" above "child,toy" is an edge between words. A repeated header is not.
+    ids = {row[end] for row in below if row != cells for end in ends if end < len(row)}
+    if source.lower() != "source" and any(cells[end] in ids for end in ends):
         return False
-    return len(cells[ends[0]]) == 1 or _shape(cells[ends[0]]) not in set(map(_shape, ids))
+    # "n1,n2" above "n3,n4" is an edge too, and "u,v" may well be.
+    return _shape(source) not in set(map(_shape, ids or {"a", "n1"})) or source in ids
+
+
+def _is_from_pandas(first: list[str], below: list[list[str]]) -> bool:
+    """Whether this is the header of a frame without names, such as ",0,1" or "0,1" above text."""
+    names = first if first[0] else first[1:]
+    if len(names) < 2 or names != list(map(str, range(len(names)))) or not below:
+        return False
+    return not first[0] or not any(is_numeric(cell) for row in below for cell in row[:2])
 
 
 def _differs_in_type(first: list[str], below: list[list[str]]) -> bool:

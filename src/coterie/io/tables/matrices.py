@@ -25,7 +25,7 @@ def is_matrix(table: Table, options: Options, frame: Any = None) -> bool:
     if table.sample is not None:
         return is_labelled_matrix([table.names, *table.sample])
     if _is_indexed_by_columns(frame):
-        return table.names != [str(place) for place in range(table.width)]
+        return table.width > 4 or table.names != [str(place) for place in range(table.width)]
     if table.width < 3:
         return False
     labels = next(table.pieces([0]))[0].to_series()

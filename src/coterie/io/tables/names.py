@@ -12,7 +12,8 @@ _NODE = (
     "gene|protein|character|item|page|paper|entity|word|term|station|airport|cell|product|"
     "company|country|city|team|player|article|doc|document|sample|subject|participant|individual"
 )
-_NOUN = f"(?:{_NODE})?(?:id|name|label|key|index|idx)?"
+# The patterns for ends have @ in place of such a noun, which keeps them quick to compile.
+_NOUN = "@*(?:id|label|key|index|idx)?"
 _ROLES = [
     ("source|src|from", "target|tgt|trg|dst|dest|destination|to"),
     ("origin|orig", "destination|dest"),
@@ -29,10 +30,10 @@ _ROLES = [
 ]
 # Pairs of patterns for the two ends, the surest first.
 END_NAMES = [(f"{_NOUN}(?:{a}){_NOUN}", f"{_NOUN}(?:{b}){_NOUN}") for a, b in _ROLES] + [
-    (f"(?:{_NODE}|id|v|n)(?:id)?[1a](?:id)?", f"(?:{_NODE}|id|v|n)(?:id)?[2b](?:id)?"),
-    (f"(?:{_NODE})(?:id)?", "(?:friend|neighbou?r|contact|colleague|partner|coauthor)(?:id)?"),
-    ("(?:node)?u", "(?:node)?v"),
-    ("(?:node)?i", "(?:node)?j"),
+    ("(?:@+|id|v|n)(?:id)?[1a](?:id)?", "(?:@+|id|v|n)(?:id)?[2b](?:id)?"),
+    ("@+(?:id)?", "(?:friend|neighbou?r|contact|colleague|partner|co@)(?:id|@)?"),
+    ("@?u", "@?v"),
+    ("@?i", "@?j"),
 ]
 WEIGHT_NAMES = [
     "(?:edge|link|tie)?weights?",
@@ -41,8 +42,8 @@ WEIGHT_NAMES = [
 LAYER_NAMES = ["layer(?:name|label)?", "layerid"]
 ID_NAMES = [
     "(?:node|vertex)(?:id)?s?",
-    "ids?",
-    "(?:node)?names?",
+    "u?ids?",
+    "(?:node)?names?|indexlevel0",
     f"(?:{_NODE})(?:id|name)?s?",
     "label|key",
 ]
@@ -53,22 +54,27 @@ def plain(name: Any) -> str:
     return re.sub(r"[\W_]+", "", str(name).casefold())
 
 
+def is_total(cell: str) -> bool:
+    return plain(cell) in ("total", "totals", "sum", "grandtotal")
+
+
 def matching(names: Sequence[str], pattern: str, taken: Iterable[int | None] = ()) -> list[int]:
     fits, skipped = re.compile(pattern).fullmatch, set(taken)
     return [n for n, name in enumerate(names) if n not in skipped and fits(plain(name))]
 
 
 def usual_ends(names: Sequence[str]) -> tuple[int, int] | None:
-    simple = [plain(name) for name in names]
-    if simple.count("source") == simple.count("target") == 1:  # spares compiling the patterns
-        return simple.index("source"), simple.index("target")
-    for first, second in END_NAMES:
-        sources, targets = matching(names, first), matching(names, second)
-        if sources and targets:
-            # "source" is the end itself, and "source_name" something about it.
-            return min(sources, key=lambda n: len(simple[n])), min(
-                targets, key=lambda n: len(simple[n])
-            )
+    """The columns of the two ends. The shortest name wins: "source" over "source_name"."""
+    simple = [re.sub(_NODE, "@", plain(name)) for name in names]
+    worded = [place for place, name in enumerate(simple) if not name.isdecimal()]
+    worded.sort(key=lambda place: len(plain(names[place])))
+    for patterns in END_NAMES:
+        source, target = (
+            next((place for place in worded if re.fullmatch(pattern, simple[place])), None)
+            for pattern in patterns
+        )
+        if source is not None and target is not None:
+            return source, target
     return None
 
 

@@ -101,6 +101,8 @@ def _by_name(table: Table, options: Options, given: dict[str, int]) -> Roles:
                 f"{table.origin}: two columns are named {name!r}. Number one with --{role}."
             )
     unused = [name for n, name in enumerate(names) if n not in roles.values() and name]
+    if table.sample:
+        unused = [name for name in unused if is_numeric(table.sample[0][names.index(name)])]
     if unused and "weight" not in roles and options.weight is None and options.weighted:
         notify(f"{table.origin}: not used: {listing(unused)}. --weight names a column of weights.")
     return Roles(**roles)

@@ -4,17 +4,31 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import Enum
 
 import polars as pl
 
 from coterie.errors import InputError
-from coterie.io.files import File, blaming
 from coterie.io.limits import MAX_COLUMNS
+from coterie.io.tables.names import ID_NAMES, matching, usual_ends
 
 HEAD_ROWS = 200
+TITLE_ROWS = 30  # how far down a header is looked for
 
 # A frame of text with null for a blank, and the number of its first row as a spreadsheet shows it.
 Piece = tuple[pl.DataFrame, int]
+
+
+class Wanted(Enum):
+    """What a table is read for, with the names that its sheet may have in a workbook."""
+
+    EDGES = ("edges", "links", "ties", "edgelist", "connections")
+    NODES = ("nodes", "vertices", "nodelist", "people", "elements")
+
+    def is_header(self, cells: list[str]) -> bool:
+        if self is Wanted.EDGES:
+            return usual_ends(cells) is not None
+        return bool(matching(cells, "|".join(ID_NAMES[:4]))) and usual_ends(cells) is None
 
 
 @dataclass(frozen=True)
@@ -37,7 +51,8 @@ class Sheet:
             lone = usual > 1 and sum(map(bool, cells)) == 1 and len(cells) < usual
             # A caption such as "Exported, 1 May" is narrower than the table and set off from it.
             set_off = len(cells) < usual and row + 1 < len(self.head) and not self.head[row + 1]
-            if not (lone or set_off) or is_numeric(cells[0]):
+            recurs = any(cells[0] in self.head[later][:2] for later in filled[place + 2 :])
+            if not (lone or set_off) or is_numeric(cells[0]) or (cells[0] and recurs):
                 return filled[place:]
         return filled
 
@@ -64,28 +79,3 @@ def trimmed(cells: list[str] | tuple[str | None, ...]) -> list[str]:
 def stripped(frame: pl.DataFrame) -> pl.DataFrame:
     text = pl.all().str.strip_chars()
     return frame.select(pl.when(text != "").then(text))
-
-
-def workbook_sheet(file: File, preferred: tuple[str, ...]) -> Sheet:
-    """The sheet with one of the preferred names, else the first that holds anything."""
-    import fastexcel
-
-    source = file.archive()
-    with blaming(file.origin, "workbook"):
-        workbook = fastexcel.read_excel(source.read() if hasattr(source, "read") else source)
-        names = sorted(workbook.sheet_names, key=lambda name: name.strip().lower() not in preferred)
-        frame = pl.DataFrame()
-        for name in names:
-            sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if sheet.height and sheet.visible == "visible":
-                frame = stripped(sheet.to_polars())
-                break
-    # The table need not start in column A.
-    first = next((n for n, column in enumerate(frame) if column.null_count() < len(column)), 0)
-    frame = frame[:, first:]
-    frame.columns = [str(place) for place in range(frame.width)]
-
-    def pieces(start: int, width: int, columns: list[int]) -> Iterator[Piece]:
-        yield frame[start:].select(map(str, columns)), start + 1
-
-    return Sheet(file.origin, [trimmed(row) for row in frame.head(HEAD_ROWS).rows()], pieces)

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from coterie.errors import InputError
 from coterie.io.files import File, blaming
+from coterie.io.limits import check_expansion
 from coterie.io.tables.delimited import text_sheet
 from coterie.io.tables.frames import as_polars
-from coterie.io.tables.sheets import Piece, Sheet, workbook_sheet
+from coterie.io.tables.sheets import Piece, Sheet, Wanted
 
 PARQUET_ROWS = 2_000_000
 
@@ -30,20 +32,25 @@ class Table:
         return pl.concat([frame for frame, _ in pieces]), pieces[0][1]
 
 
-def opened(source: Any, format: str | None, sheet_names: tuple[str, ...]) -> Sheet | Table:
+def opened(source: Any, format: str | None, wanted: Wanted) -> Sheet | Table:
     """A `Table` where the source has column names of its own, else a `Sheet`."""
     if not isinstance(source, File):
         frame = as_polars(source, "the table")
-        whole = lambda columns: iter([(frame[:, columns], 1)])  # noqa: E731
+
+        def whole(columns: list[int]) -> Iterator[Piece]:
+            yield frame[:, columns], 1
+
         return Table("the table", frame.columns, frame.width, whole, in_file=False)
     format = source.format(format)
     if format == "parquet":
         return _parquet_table(source)
     if format == "xlsx":
-        return workbook_sheet(source, sheet_names)
+        from coterie.io.tables.workbooks import workbook_sheet
+
+        return workbook_sheet(source, wanted)
     if format != "csv":
         raise InputError(f"{source.origin}: expected a table (CSV, Parquet or xlsx), not {format}")
-    return text_sheet(source)
+    return text_sheet(source, wanted)
 
 
 def sheet_table(sheet: Sheet, names: list[str] | None, start: int) -> Table:
@@ -52,7 +59,9 @@ def sheet_table(sheet: Sheet, names: list[str] | None, start: int) -> Table:
     sample = [cells + [""] * (width - len(cells)) for cells in sheet.head[start:] if cells]
     if names is not None and len(names) < width:
         # R leaves out the name of the column of row names. Other rows are simply too long.
-        if all(cells[0] == str(row) and cells[-1] for row, cells in enumerate(sample, 1)):
+        labels = [cells[0] for cells in sample]
+        is_counted = labels == [str(row + 1) for row in range(len(labels))]
+        if (is_counted or set(labels) <= set(names)) and all(cells[-1] for cells in sample):
             names = ["", *names]
         width = len(names)
     return Table(sheet.origin, names, width, partial(sheet.pieces, start, width), sample)
@@ -77,6 +86,8 @@ def _parquet_table(file: File) -> Table:
     with blaming(file.origin, "Parquet file"):
         scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
         names, height = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
+    size = source.stat().st_size if isinstance(source, Path) else len(source.getbuffer())
+    check_expansion(height, size, file.origin)  # a row takes a byte at least
 
     def pieces(columns: list[int]) -> Iterator[Piece]:
         for start in range(0, max(height, 1), PARQUET_ROWS):

@@ -17,11 +17,11 @@ _SPELLINGS = [
         point,
         rf"^[-+]?(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d*)(?:{point}\d*)?(?:[eE][-+]?\d+)?$",
     )
-    for group, point in [(r"[, '’\u{a0}\u{202f}]", r"\."), (r"[. '’\u{a0}\u{202f}]", ",")]
+    for group, point in [(r"[, '’]", r"\."), (r"[. '’]", ",")]
 ]
 _DAYS = ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d %B %Y"]
 _DAYS += ["%B %d, %Y", "%Y-%m-%d", "%Y/%m/%d"]
-_TIMES = ["", " %H:%M", " %H:%M:%S%.f", "T%H:%M", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z"]
+_TIMES = [" %H:%M", " %H:%M:%S%.f", "T%H:%M", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z"]
 _TIMES += [" %H:%M:%S%.f%#z", " %I:%M %p", " %I:%M:%S %p"]
 
 
@@ -30,7 +30,7 @@ def number_readings(text: pl.Series) -> list[pl.Series]:
     plain = text.cast(pl.Float64, strict=False)
     if plain.null_count() == text.null_count():
         return [plain]
-    text = text.str.replace("−", "-", literal=True)
+    text = text.str.normalize("NFKC").str.replace("−", "-", literal=True)
     readings = [
         text.str.replace_all(group, "").str.replace(point, ".").cast(pl.Float64, strict=False)
         for group, point, pattern in _SPELLINGS
@@ -71,6 +71,9 @@ def number_matrix(
                     where = f"{origin}, row {row_of(row)}"
                     raise InputError(f"{where}: column {name} holds {text[row]!r}, {cause}")
                 column = readings[0]
+        if column.dtype.is_float() and (infinite := column.is_infinite()).any():
+            row = infinite.arg_true()[0]
+            raise InputError(f"{origin}, row {row_of(row)}: column {name} holds {column[row]}")
         try:
             if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
                 blocks.append(column.cast(pl.Float64).fill_null(blank).to_numpy())
@@ -115,7 +118,7 @@ def _date_readings(text: pl.Series, first: str) -> list[pl.Series]:
     if not sample.str.contains(r"^\d{4}[-/]\d|\d[-/. ]\w+[-/. ]\d{4}|^\w+ \d+, \d{4}").all():
         return []
     readings = []
-    for spelling in (day + time for day in _DAYS for time in _TIMES):
+    for spelling in (day + time for day in _DAYS for time in (_TIMES if ":" in first else [""])):
         if sample.str.to_datetime(spelling, strict=False).is_not_null().all():
             dates = text.str.to_datetime(spelling, strict=False, time_unit="us")
             dates = dates.dt.replace_time_zone(None)
