@@ -25,8 +25,9 @@ DENSE_EDGES = 50_000  # up to here a dense or layered network is rewired whole
 
 # After so many rewired networks, Student's t for one more: 0.5%, 0.5% and 2% of wrong verdicts.
 LOOKS = {4: 5.84, 8: 3.5, 16: 2.25}
-# A longer search than the one used here finds this much more in a large random network.
+# A longer search than the one used here finds up to this much more in a large random network.
 ALLOWANCE = 0.1
+FOR_HEAVY_WEIGHTS = 0.05  # and a miniature understates this much of what rare heavy links give
 
 
 class Chance(NamedTuple):
@@ -48,12 +49,14 @@ def chance_test(model: Model, by_layer: np.ndarray) -> Chance:
         return Chance(True)
 
     rng = np.random.default_rng(model.options.get("seed", 0))
-    edges, linked = model.network.n_edges, np.count_nonzero(np.diff(links.indptr))
+    edges, linked = model.network.n_edges, int(np.count_nonzero(np.diff(links.indptr)))
     size = max(MINIATURE_NODES, max(MINIATURE_EDGES, 100 * links.n_layers) * linked // edges)
     crowded = links.n_layers > 1 or edges > linked**2 / 20
     whole = edges <= MINIATURE_EDGES or (crowded and edges <= DENSE_EDGES)
     networks = rewired(links, rng) if whole else miniatures(links, size, rng)
-    allowance = ALLOWANCE * min(1.0, np.sqrt(edges / MINIATURE_EDGES))
+    same_search = model.method == "leiden" and model.options.get("effort") != "best"
+    allowance = ALLOWANCE * min(1.0, np.sqrt(edges / (MINIATURE_EDGES if same_search else 500)))
+    allowance += FOR_HEAVY_WEIGHTS * (not whole and len(links.weights) > 0)
     scores: list[float] = []
     while len(scores) < max(LOOKS):
         scores.append(_best_modularity(next(networks), weights, model.options.get("k"), rng))
@@ -78,7 +81,7 @@ def _best_modularity(
 ) -> float:
     objective = links_objective(links, weights)
     labels = optimise(objective, rng)
-    linked = objective.mass.any(axis=1)
+    linked = objective.mass.sum(axis=1) > 0
     if k and k < len(np.unique(labels[linked])):
         labels = conform(objective, labels, Bounds(k), rng, linked, polish=True)
     return _mean(links, layer_modularities(links, labels), weights)
