@@ -7,7 +7,9 @@ import random
 import sys
 from collections import Counter
 
+import numpy as np
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -33,6 +35,7 @@ SAVED_AS = {
     "other names": "From Node,To Node,Count\n" + ROWS,
     "numbered names": "protein1,protein2,weight\n" + ROWS,
     "unknown names": "wizard,sidekick,weight\n" + ROWS,
+    "positions as names": "V1,V2,V3\n" + ROWS,
     "other order": "weight,to,note,from\n1.5,bob,,ann\n2,cy,x,bob\n3,ann,y,cy\n",
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
@@ -80,6 +83,9 @@ def test_a_file_reads_the_same_however_it_was_saved(way, saved, links):
         ("parent,child\nchild,toy\n", {"parent", "child", "toy"}),
         ("a,b\nc,d\ne,f\n", set("abcdef")),
         ("a,b\nb,c\n\nu,v\nv,a\n", set("abcuv")),
+        ("play,##ing\n##ing,##s\n", {"play", "##ing", "##s"}),
+        ("#my data\n#made today\n#Nodes: 3 Edges: 2\n1 2\n2 3\n3 1\n", {"1", "2", "3"}),
+        ("1,2\n2,3\n3,1\n", {"1", "2", "3"}),
         ("u,v\n", {"u", "v"}),
         ("u,v\n1,2\n", {"1", "2"}),
         ("left_eye,nose\n1,2\n2,3\n", {"1", "2", "3"}),
@@ -110,6 +116,9 @@ def test_ids_are_opaque_text(content, nodes, saved):
         ("0,1,1\n1,0,0\n1,0,0\n", "--format adjacency"),
         ("0,1\n1,0\n", "--format adjacency"),
         ("wizard,sidekick\nharry,ron\nron,ginny\n", "--header or --no-header"),
+        ("mentor,mentee\nann,bob\ncy,dan\n", "--header or --no-header"),
+        ("5 4\n1 2\n2 3\n3 4\n1 5\n", "numbers of nodes and edges"),
+        ("1: 2 3\n2: 1 4\n", "each node's neighbours"),
         ("who,whom,when\n1,2,3\n2,3,4\n", "--source and --target"),
         ("source,target,count,value\na,b,1,2\n", "--weight"),
         ("source;target;weight\na;b;1,234\n", "may mean 1234 or 1.234"),
@@ -290,3 +299,13 @@ def test_a_workbook_with_a_far_stray_cell_is_refused(tmp_path):
     workbook.save(tmp_path / "far.xlsx")
     with pytest.raises(InputError, match="1,048,576 rows and 16,384 columns"):
         read(tmp_path / "far.xlsx")
+
+
+def test_a_first_row_that_names_a_known_node_is_an_edge(saved):
+    edges = read_edges(saved("gina,ann\nhal,bob\n"), known=read(saved(CLEAN, "old.csv")).ids)
+    assert len(edges.source) == 2
+
+
+def test_a_matrix_wider_than_the_sample_is_recognised(saved):
+    matrix = np.triu(np.random.default_rng(0).random((400, 400)), 1)
+    assert read(saved(pd.DataFrame(matrix).to_csv())).total_weight == pytest.approx(matrix.sum())

@@ -65,6 +65,8 @@ def test_a_node_table_joins_by_id_and_gives_the_order(content, saved):
         ("Node 1\nNode 2\nNode 3\n", ["Node 1", "Node 2", "Node 3"]),
         ("1 0\n2 0\n3 1\n", ["1", "2", "3"]),
         ("a,red\nb,blue\nc,red\n", ["a", "b", "c"]),
+        ("node,name\n0,man\n1,name\n", ["0", "1"]),
+        ("no,word\n0,man\n1,word\n", ["0", "1"]),
         ("node\n", []),
     ],
 )
@@ -197,3 +199,10 @@ def test_faulty_features_are_refused(saved, tmp_path):
     sparse.save_npz(tmp_path / "x.npz", broken)
     with pytest.raises(InputError, match="not a readable NumPy file"):
         read_features(tmp_path / "x.npz", None)
+
+
+def test_published_node_tables_keep_every_row_and_column(data):
+    for path in data.rglob("nodes.csv"):
+        nodes, expected = read_nodes(path), pd.read_csv(path, dtype=str)
+        assert nodes.ids.tolist() == expected["node"].tolist()
+        assert ([] if nodes.columns is None else nodes.columns.columns) == list(expected)[1:]

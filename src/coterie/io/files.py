@@ -164,7 +164,7 @@ class File:
 def shards_of(path: str | os.PathLike[str]) -> list[str] | None:
     """The files that a folder or a glob pattern stands for. None for a single file."""
     given = os.fspath(Path(path).expanduser())
-    if path == "-":
+    if path in ("-", ""):
         return None
     if os.path.isdir(given):  # noqa: PTH112  (unlike Path.is_dir, it never raises)
         # Spark and its kin leave _SUCCESS and .crc files beside their shards.

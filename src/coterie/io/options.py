@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from coterie.errors import InputError
+from coterie.network.ids import NodeIds
 
 NO_COLUMN = "none"
 
@@ -17,6 +18,7 @@ class Options(NamedTuple):
     header: bool | None = None
     format: str | None = None
     weighted: bool = True
+    known: NodeIds | None = None  # nodes of an earlier network, which no header can be
 
     def refuse(self, origin: str, *names: str) -> None:
         """An option that means nothing for this input is an error, never ignored."""

@@ -13,6 +13,7 @@ from coterie.io.files import FORMATS, File, is_path, shards_of
 from coterie.io.layers import stacked
 from coterie.io.options import Options
 from coterie.network.features import checked_features, is_sparse
+from coterie.network.ids import NodeIds
 from coterie.network.raw import EdgeList, NodeList
 
 TABLE_FORMATS = ("csv", "xlsx", "parquet")
@@ -28,9 +29,13 @@ def read_edges(
     layer: str | int | None = None,
     header: bool | None = None,
     format: str | None = None,
+    known: NodeIds | None = None,
 ) -> EdgeList:
-    """The edge records of any graph that `read` takes, with repeats and directions kept."""
-    return edges_of(graph, Options(source, target, weight, layer, header, format))
+    """The edge records of any graph that `read` takes, with repeats and directions kept.
+
+    `known` holds the ids of an earlier network: a first row that names one of them is no header.
+    """
+    return edges_of(graph, Options(source, target, weight, layer, header, format, known=known))
 
 
 def edge_batches(
@@ -189,5 +194,10 @@ def _layer_edges(layers: Mapping[Any, Any], options: Options) -> EdgeList:
             parts[name] = edges_of(graph, options)
             parts[name].check_weights()
         except InputError as error:
-            raise InputError(f"layer {name!r}: {error}") from error
+            listed = isinstance(graph, list | set) and not any(
+                isinstance(i, tuple | list) for i in graph
+            )
+            mistaken = listed or isinstance(graph, int | float)
+            hint = " (A mapping holds layers, not neighbours, weights or columns.)" * mistaken
+            raise InputError(f"layer {name!r}: {error}{hint}") from error
     return stacked(parts)

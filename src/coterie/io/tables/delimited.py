@@ -18,10 +18,10 @@ from coterie.io.tables.sheets import HEAD_ROWS, Piece, Sheet, Wanted, is_numeric
 SEPARATORS = "\t;,| "  # in a tie the first wins, as the later ones are common inside cells
 HEAD_BYTES = 2**18
 
-# "#tag" may be an id, so a comment needs a space or a second mark. Quoted text is passed over.
-_COMMENT = re.compile(rb'(?m)((?:^|(?<=[\t;,| ]))"[^"]*")|^[#%](?:[ #%=-].*)?$|^```\w*$')
+# "#tag" may be an id, so a comment needs a space after its marks. Quoted text is passed over.
+_COMMENT = re.compile(rb'(?m)((?:^|(?<=[\t;,| ]))"[^"]*")|^[#%][#%=-]*+(?: .*)?$|^```\w*$')
 _SPACED_NUMBERS = re.compile(rb"(?m)^\d++(?: ++[\d.]++)++ *$")
-_NETWORKX_DATA = re.compile(rb"(?m) \{(?:.*?'weight': (?:np\.\w+\()?([^,)}]+))?.*\}$")
+_NETWORKX_DATA = re.compile(rb"(?m) \{(?=.{0,9999}\}$)(?:.*?'weight': (?:np\.\w+\()?([^,)}]+))?.*")
 
 
 def text_sheet(file: File, wanted: Wanted) -> Sheet:

@@ -19,6 +19,7 @@ from coterie.io.tables.names import is_total
 from coterie.io.tables.roles import Roles, roles_of
 from coterie.io.tables.sheets import Sheet, Wanted
 from coterie.io.tables.table import Table, opened, without_blank_rows
+from coterie.network.ids import as_id_array
 from coterie.network.raw import EdgeList
 
 
@@ -51,7 +52,7 @@ def shard_edges(paths: list[str], options: Options, origin: str) -> EdgeList:
                 collector.add(*piece)
             advance()
     edges = collector.edges()
-    return edges if first is None else _without_doubt(first, edges)
+    return edges if first is None else _without_doubt(first, edges, options)
 
 
 def table_batches(files: list[File], options: Options) -> Iterator[EdgeList]:
@@ -65,7 +66,7 @@ def table_batches(files: list[File], options: Options) -> Iterator[EdgeList]:
             collector = Collector(plan.table.origin, as_text=True)
             collector.add(*piece)
             edges = _with_layer_labels(collector.edges(), files[0])
-            yield _without_doubt(plan, edges) if is_first else edges
+            yield _without_doubt(plan, edges, options) if is_first else edges
             is_first = False
 
 
@@ -112,7 +113,7 @@ def _read(plan: Plan, options: Options, frame: Any = None) -> EdgeList:
         if not table.in_file and not _has_plain_ids(piece[0]):
             return _python_edges(piece[0], table.origin)
         collector.add(*piece)
-    return _without_doubt(plan, collector.edges())
+    return _without_doubt(plan, collector.edges(), options)
 
 
 def _pieces(plan: Plan) -> Iterator[tuple[pl.DataFrame, str, Callable[[int], int]]]:
@@ -160,23 +161,37 @@ def _python_edges(frame: pl.DataFrame, origin: str) -> EdgeList:
     return replace(record_edges(list(zip(*columns, strict=True)), Options()), origin=origin)
 
 
-def _without_doubt(plan: Plan, edges: EdgeList) -> EdgeList:
-    """Refuse a first row whose two words occur nowhere else, unless such pairs are common."""
+def _without_doubt(plan: Plan, edges: EdgeList, options: Options) -> EdgeList:
+    """Refuse a first row that, seen beside all the others, may not be an edge."""
     if not plan.doubtful or plan.roles is None or not plan.table.sample:
         return edges
-    words = [plan.table.sample[0][place] for place in plan.roles[:2]]
-    if any(word in row for word in words for row in plan.table.sample[1:]):
-        return edges
-    records = np.bincount(edges.source, minlength=len(edges.ids))
-    records += np.bincount(edges.target, minlength=len(edges.ids))
-    if any(records[edges.ids == word].sum() > 1 for word in words):
-        return edges
-    lone_pairs = np.count_nonzero((records[edges.source] == 1) & (records[edges.target] == 1))
-    if 2 * lone_pairs > len(edges.source):
-        return edges
+    first, *below = plan.table.sample
+    words = [first[plan.roles.source], first[plan.roles.target]]
+    if all(map(str.isdecimal, words)):
+        # Many files start with the numbers of their nodes and edges.
+        n_nodes, n_edges = map(int, words)
+        cells = (cell for row in below for cell in row[:2])
+        fits = all(cell.isdecimal() and len(cell) < 20 and int(cell) <= n_nodes for cell in cells)
+        if not (fits and n_edges == len(edges.source) - 1 and n_nodes < 2 * len(edges.ids)):
+            return edges
+        cause = "as it gives the numbers of nodes and edges"
+    else:
+        if any(word in row for word in words for row in below):
+            return edges
+        if options.known is not None and (options.known.find(as_id_array(words)) >= 0).any():
+            return edges
+        places = np.flatnonzero((edges.ids == words[0]) | (edges.ids == words[1]))
+        if (
+            sum(
+                np.count_nonzero(ends == n) for ends in (edges.source, edges.target) for n in places
+            )
+            > 2
+        ):
+            return edges
+        cause = "as neither occurs again"
     raise InputError(
         f"{plan.table.origin}: its first row ({words[0]!r}, {words[1]!r}) could be a header or an "
-        "edge, as neither occurs again. Say which with --header or --no-header."
+        f"edge, {cause}. Say which with --header or --no-header."
     )
 
 
@@ -204,7 +219,8 @@ def _check_alike(first: Plan, other: Plan) -> None:
         ]
 
     opening = (first.table.sample or [])[:1]
-    if first.doubtful and opening == (other.table.sample or [])[:1]:
+    is_wordy = first.doubtful and not opening[0][0].isdecimal()
+    if is_wordy and opening == (other.table.sample or [])[:1]:
         raise InputError(
             f"{other.table.origin}: its first row is that of {first.table.origin}, and could be a "
             "header or an edge. Say which with --header or --no-header."

@@ -36,8 +36,10 @@ def edge_table(sheet: Sheet, options: Options) -> tuple[Table, bool]:
             names = re.split(r"[\s,;|]+", comment.strip("#% \t"))
             if len(names) == len(first) and usual_ends(names):
                 return sheet_table(sheet, names, body[0]), False
-    doubtful = options.header is None and len(first) > 1
-    doubtful &= all(_is_odd_word(cell, below) for cell in first[:2]) or bool(usual_ends(first))
+    could_be_names = all(_is_odd_word(cell, below) for cell in first[:2]) or usual_ends(first)
+    could_be_sizes = len(first) == 2 and all(cell.isdecimal() and len(cell) < 20 for cell in first)
+    doubtful = bool(could_be_names or could_be_sizes or first[:2] == ["x", "y"])
+    doubtful &= options.header is None and len(first) > 1 and bool(below)
     return sheet_table(sheet, None, body[0]), doubtful
 
 
@@ -51,16 +53,18 @@ def node_names(sheet: Sheet, graph_ids: np.ndarray | None) -> Table:
     for place, cells in enumerate(rows[:TITLE_ROWS]):
         if cells[0] in known:
             break
-        names = ID_NAMES[:2] if place else ID_NAMES
-        if matching(cells, "|".join(names)) and _is_below_titles(sheet, body[: place + 1]):
-            ids_recur = any(cells[1:] and cells[1:] == row[1:] for row in rows[place + 1 :])
-            if not ids_recur and not any(map(is_numeric, cells[:1])):
-                return sheet_table(sheet, _uncommented(cells), body[place] + 1)
+        # "x,player" is a row of data if other rows say "player" too, but "node,name" never is.
+        repeats = any(cells[1:] and cells[1:] == row[1:] for row in rows[place + 1 :])
+        names = ID_NAMES[:2] if place or repeats else ID_NAMES
+        is_named = matching(cells[:1] if repeats else cells, "|".join(names))
+        if is_named and not is_numeric(cells[0]) and _is_below_titles(sheet, body[: place + 1]):
+            return sheet_table(sheet, _uncommented(cells), body[place] + 1)
     first, below = rows[0], rows[1:]
     # A name does not recur in its own column, and is not a number.
     recurs = any(row[n : n + 1] == [cell] for n, cell in enumerate(first) for row in below)
     has_words = len(first) > 1 and not recurs and not any(map(is_numeric, first))
-    if first[0] not in known and (not first[0] or has_words or _differs_in_type(first, below)):
+    is_typed = _differs_in_type(first, below) or _differs_in_type(first[:1], below)
+    if first[0] not in known and (not first[0] or has_words or is_typed):
         return sheet_table(sheet, _uncommented(first), body[0] + 1)
     # pandas heads a matrix with 0, 1, 2, ...
     lists_nodes = len(known) == len(rows)
@@ -83,7 +87,8 @@ def is_labelled_matrix(rows: Sequence[list[str]]) -> bool:
     # R leaves out the corner.
     names = first if len(below[0]) > len(first) else first[1:]
     labels = {row[0] for row in below}
-    if len(labels) != len(below) or not labels <= set(names) or len(below) < min(len(names), 150):
+    is_short = len(below) < len(names) < 100  # of a wider matrix only some rows are at hand
+    if len(labels) != len(below) or not labels <= set(names) or is_short:
         return False
     if len(first) < 4 and all(map(is_numeric, first)):  # as likely three weighted edges
         return False
@@ -114,7 +119,7 @@ def _names_ends(cells: list[str], below: list[list[str]], options: Options) -> b
     source = cells[ends[0]]
     # "parent,child" above "child,toy" is an edge between words. A repeated header is not.
     ids = {row[end] for row in below if row != cells for end in ends if end < len(row)}
-    if source.lower() != "source" and any(cells[end] in ids for end in ends):
+    if source.lower() not in ("source", "from") and any(cells[end] in ids for end in ends):
         return False
     # "n1,n2" above "n3,n4" is an edge too, and "u,v" may well be.
     return _shape(source) not in set(map(_shape, ids or {"a", "n1"})) or source in ids

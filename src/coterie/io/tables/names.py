@@ -13,7 +13,7 @@ _NODE = (
     "company|country|city|team|player|article|doc|document|sample|subject|participant|individual"
 )
 # The patterns for ends have @ in place of such a noun, which keeps them quick to compile.
-_NOUN = "@*(?:id|label|key|index|idx)?"
+_NOUN = "@*(?:id|label|key|index|idx|ip|host|url|address|email)?"
 _ROLES = [
     ("source|src|from", "target|tgt|trg|dst|dest|destination|to"),
     ("origin|orig", "destination|dest"),
@@ -30,14 +30,14 @@ _ROLES = [
 ]
 # Pairs of patterns for the two ends, the surest first.
 END_NAMES = [(f"{_NOUN}(?:{a}){_NOUN}", f"{_NOUN}(?:{b}){_NOUN}") for a, b in _ROLES] + [
-    ("(?:@+|id|v|n)(?:id)?[1a](?:id)?", "(?:@+|id|v|n)(?:id)?[2b](?:id)?"),
+    ("(?:@+|id|v|n|col|column)(?:id)?[1a](?:id)?", "(?:@+|id|v|n|col|column)(?:id)?[2b](?:id)?"),
     ("@+(?:id)?", "(?:friend|neighbou?r|contact|colleague|partner|co@)(?:id|@)?"),
     ("@?u", "@?v"),
     ("@?i", "@?j"),
 ]
 WEIGHT_NAMES = [
     "(?:edge|link|tie)?weights?",
-    "w|wt|wgt|value|strength|count|counts|n|freq|frequency|weight.*|similarity|intensity",
+    "w|wt|wgt|value|strength|count|counts|n|freq|frequency|weight.*|similarity|intensity|interactions",
 ]
 LAYER_NAMES = ["layer(?:name|label)?", "layerid"]
 ID_NAMES = [

@@ -46,10 +46,9 @@ def roles_of(table: Table, options: Options, suffix: str = "", konect: bool = Fa
         for role in Roles._fields
         if (choice := getattr(options, role)) is not None and not declined(choice)
     }
-    # A frame made from bare rows has names that are only positions.
-    unnamed = table.names is None or (
-        table.sample is None
-        and all(re.fullmatch(r"(?:column_?|f)?\d+", name) for name in table.names)
+    # Libraries name the columns of bare rows by position: 0, column_1, V2.
+    unnamed = all(
+        re.fullmatch(r"(?:column|col|[fvx])?\d+", plain(name)) for name in table.names or ()
     )
     if unnamed:
         roles = _by_position(table, options, given, suffix, konect)
@@ -117,6 +116,8 @@ def _by_position(
             f"{table.origin} could be an adjacency matrix or a list of edges. "
             "Say which with --format adjacency or --format edgelist."
         )
+    if len(sample) > 1 and all(row[0].endswith(":") for row in sample) and not given:
+        raise InputError(f"{table.origin}: it lists each node's neighbours. Give an edge a row.")
     columns = [[row[n] for row in sample if row[n]] for n in range(table.width)]
     timed = [bool(cells) and all(map(_TIME.fullmatch, cells)) for cells in columns]
     roles = dict(given)

@@ -46,13 +46,19 @@ class Sheet:
         if not filled:
             return []
         usual = Counter(len(self.head[row]) for row in reversed(filled)).most_common(1)[0][0]
-        for place, row in enumerate(filled):
-            cells = self.head[row]
-            lone = usual > 1 and sum(map(bool, cells)) == 1 and len(cells) < usual
+        rows = [self.head[row] for row in filled]
+        for place, (row, cells) in enumerate(zip(filled, rows, strict=True)):
+            below = rows[place + 1 :]
+            lone = sum(map(bool, cells)) == 1
             # A caption such as "Exported, 1 May" is narrower than the table and set off from it.
-            set_off = len(cells) < usual and row + 1 < len(self.head) and not self.head[row + 1]
-            recurs = any(cells[0] in self.head[later][:2] for later in filled[place + 2 :])
-            if not (lone or set_off) or is_numeric(cells[0]) or (cells[0] and recurs):
+            set_off = self.head[row + 1 : row + 2] == [[]]
+            is_title = len(cells) < usual and (lone or set_off) and not is_numeric(cells[0])
+            if cells[0].startswith(("#", "%")) and below:  # a comment without its space, or an id
+                above_numbers = below[0][0].startswith(("#", "%")) and is_numeric(below[-1][0])
+                is_title = above_numbers or (len(cells) != usual and usual_ends(cells) is None)
+            words = [cell for cell in cells[:2] if cell and not is_numeric(cell)]
+            recurs = any(word in other[:2] for word in words for other in below)
+            if not is_title or recurs:
                 return filled[place:]
         return filled
 

@@ -86,6 +86,9 @@ def number_matrix(
 
 def typed(text: pl.Series, origin: str) -> pl.Series:
     """The column as numbers, truth values or dates if all of it is such, else as it is."""
+    is_whole = text.str.contains(r"^(?:0|-?[1-9][0-9]{0,17})$")
+    if is_whole.all() and is_whole.any():  # the common case, in few steps, as a table may be wide
+        return text.cast(pl.Int64)
     filled = _without_blanks(text)
     values = filled.drop_nulls()
     if not len(values):
