@@ -76,6 +76,29 @@ def test_nan_and_infinity_are_missing():
     assert matrix.any(axis=1).tolist() == [True] * 3 + [False] * 3
 
 
+def test_na_is_missing_unless_among_codes():
+    table = pl.DataFrame({"role": ["cook", "nurse", "NA"] * 2, "land": ["NZ", "DE", "NA"] * 2})
+    assert not encoded(table, ["role"])[2].any() and encoded(table, ["land"])[2].any()
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pl.Decimal(10, 2),
+        pl.Int128,
+        pl.UInt16,
+        pl.Float32,
+        pl.Time,
+        pl.Duration("ms"),
+        pl.Datetime("ms", "Asia/Tokyo"),
+    ],
+    ids=str,
+)
+def test_every_ordered_type_encodes_as_its_numbers(kind):
+    ages = people().select("age")
+    assert np.allclose(encoded(ages.cast(kind)), encoded(ages), atol=1e-5)
+
+
 def test_ids_names_and_constants_are_left_out_with_a_notice():
     rng = np.random.default_rng(1)
     first, last = ["Ann", "Bo", "Cy", "Di", "Ed"], [f"Ma{'c' * n}k" for n in range(200)]

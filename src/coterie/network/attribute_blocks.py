@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from coterie.network.attribute_values import as_numbers, as_vectors, terms_of
+from coterie.network.attribute_values import as_numbers, as_terms, as_vectors
 
 Table = Mapping[str, pl.Series]
 
@@ -154,9 +154,9 @@ class Terms:
         cls, kind: str, column: pl.Series, ignored: Collection[str] = (), share: float = 1.0
     ) -> Terms | None:
         """None if no term is shared by some nodes and not by others."""
-        bags = [terms_of(value, kind) for value in column.to_list()]
+        bags = as_terms(column, kind)
         filled = sum(map(bool, bags))
-        holders = Counter(chain.from_iterable(map(set, bags)))
+        holders = Counter(chain.from_iterable(bags if kind == "category" else map(set, bags)))
         least = 1 if kind == "category" and len(holders) == 2 else 2
         useful = (term for term, n in holders.items() if least <= n < filled)
         terms = sorted(set(useful).difference(ignored), key=lambda term: (-holders[term], term))
@@ -184,8 +184,7 @@ class Terms:
 
     def occurrences(self, table: Table) -> Entries:
         """How often each row has each known term, ordered by row."""
-        values = table[self.names[0]].to_list()
-        return self._counted([terms_of(value, self.kind) for value in values])
+        return self._counted(as_terms(table[self.names[0]], self.kind))
 
     def _counted(self, bags: list[list[str]]) -> Entries:
         places = map(self._places.get, chain.from_iterable(bags), repeat(-1))

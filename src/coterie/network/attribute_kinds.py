@@ -18,7 +18,7 @@ MANY_NUMBERS = 32  # and so are this many numeric columns of any names
 MOST_CODES = 100
 NEARLY_ALL = 0.9
 
-_CODE_HEADER = re.compile(r"(^|_)(id|code|zip|zipcode|postcode|key|uuid|phone|index|idx|row)$")
+_CODE_HEADER = re.compile(r"(^|_)(id|code|zip|zipcode|postcode|key|uuid|phone|idx)$|^(index|row)$")
 _NAME_HEADER = re.compile(r"(first|last|given|family|middle|full|sur|user|nick|screen)_?name")
 _ADDRESS = r"^(\S+@\S+\.\S+|https?://\S+|[0-9a-fA-F-]{24,}|\+?[\d ().-]{7,})$"
 _PROPER_NAME = r"^(\p{Lu}[\p{L}.'’-]*,? )+(\p{Ll}{2,3} )*\p{Lu}[\p{L}.'’-]*$"
@@ -95,7 +95,10 @@ def _is_row_id(column: pl.Series, values: np.ndarray) -> bool:
     values = values[~np.isnan(values)]
     if len(values) < 3 or (values % 1).any() or column.drop_nulls().n_unique() < len(values):
         return False
-    return bool(np.ptp(values) < 1.1 * len(values) - 1 or _CODE_HEADER.search(_header(column)))
+    gapless = np.ptp(values) < 1.1 * len(values) - 1 and (
+        len(values) > 20 or values.min() in (0, 1)
+    )
+    return bool(gapless or _CODE_HEADER.search(_header(column)))
 
 
 def _number_blocks(column: pl.Series, values: np.ndarray, kind: str) -> list[Block] | str:
@@ -119,7 +122,9 @@ def _category_blocks(column: pl.Series) -> list[Block] | str:
     known = column.drop_nulls()
     if known.n_unique() > 2 and known.is_unique().sum() > 0.8 * len(known):
         return ID
-    return _or_else(Terms.fit("category", column), UNSHARED)
+    # "NA" is how R writes a missing value, but among other such codes it may be Namibia.
+    coded = column.dtype != pl.String or known.str.contains(r"^[A-Z]{2,5}$").all()
+    return _or_else(Terms.fit("category", column, () if coded else ["NA"]), UNSHARED)
 
 
 def _text_blocks(text: pl.Series, named: bool) -> list[Block] | str:
@@ -145,8 +150,9 @@ def _text_blocks(text: pl.Series, named: bool) -> list[Block] | str:
         return ID
     if varied and (share(_ADDRESS) > 0.5 or (like_names and words <= 3.5)):
         return ID
-    if share(r"[;|]|,.*,|,\S") > 0.2 and words < 3 * (1 + _separators(known)):
-        return _or_else(Terms.fit("tags", text), UNSHARED)
+    itemised = share(r"[;|]|,.*,|,\S") > 0.2 and words < 3 * (1 + _separators(known))
+    if itemised and (tags := Terms.fit("tags", text)):
+        return [tags]
     if (varied and words >= 1.5) or (levels > MOST_CODES and words >= 3):
         return _or_else(Terms.fit("text", text, _stop_words()), UNSHARED)
     return _category_blocks(text)

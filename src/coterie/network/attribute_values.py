@@ -5,6 +5,8 @@ every type, and treats what it cannot read as missing.
 """
 
 import re
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -59,7 +61,18 @@ def as_vectors(column: pl.Series, width: int) -> np.ndarray:
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    return pl.Series(column.name, list(map(level_of, column.to_list())), pl.String)
+    return pl.Series(column.name, _mapped(level_of, column), pl.String)
+
+
+def as_terms(column: pl.Series, kind: str) -> list[list[str]]:
+    """For each row the level of a "category", the items of "tags", or the words of a "text"."""
+    return _mapped(partial(_terms_of, kind), column)
+
+
+def _mapped(read: Callable[[Any], Any], column: pl.Series) -> list[Any]:
+    """In a long column, read each distinct value only once."""
+    worthwhile = len(column) > 100 and not column.dtype.is_nested() and column.dtype != pl.Object
+    return list(map(cache(read) if worthwhile else read, column.to_list()))
 
 
 def level_of(value: Any) -> str | None:
@@ -70,8 +83,7 @@ def level_of(value: Any) -> str | None:
     return None if len(text) < 5 and text.lower() in BLANKS else _TRUTH.get(text, text)
 
 
-def terms_of(value: Any, kind: str) -> list[str]:
-    """The level of a "category", the items of "tags", or the words of a "text"."""
+def _terms_of(kind: str, value: Any) -> list[str]:
     if kind == "tags":
         items = _SEPARATOR.split(value) if isinstance(value, str) else value
         items = items if isinstance(items, list) else [items]
