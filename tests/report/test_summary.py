@@ -14,6 +14,7 @@ from sklearn import metrics
 
 import coterie
 from coterie.network.attributes import fit_encoding
+from coterie.partition.scores import conductances
 from coterie.report.summary import summarise
 
 T = [tuple(pair) for pair in ["ab", "bc", "ac", "cd", "de", "ef", "df"]]
@@ -140,6 +141,8 @@ def test_layers_changes_and_details_pass_through(updated):
     parts = [range(6), range(6, 12), range(12, 18), range(18, 23), [23]]
     lunch = nx.community.modularity(nx.cycle_graph(24), parts)
     assert facts["layer_modularity"]["lunch"] == pytest.approx(lunch)
+    leaks = conductances(updated.network.links, updated.fit.labels)[::6]
+    assert [each["conductance"] for each in facts["communities"]] == pytest.approx(leaks)
     assert facts["layer_weights"] == {"lunch": 0.25, "work": 0.75}
     assert facts["details"] == {"objectives": ["fit", "prior"], "epochs": 3, "loss": None}
     assert facts["front"][0] == {"k": 2, "scores": {"fit": 0.1, "prior": 0.9}}

@@ -18,6 +18,7 @@ MOST_COMMUNITIES = 3_000
 TIES_KEPT, TIES_DRAWN = 8, 3  # for each community
 FEWEST_DRAWN, MOST_DRAWN = 30, 600  # members of one community
 MEMBER_PAIRS = 5_000_000  # what a step of all the members' layouts may cost together
+MOST_DOTS, MOST_LINES = 1_500, 20_000  # beyond these, discs and ties say more than nodes do
 ASPECT = 1.4
 
 
@@ -41,6 +42,7 @@ class Atlas:
     ties: Ties
     members: list[np.ndarray]  # the nodes drawn in each community, the most central first
     spots: list[np.ndarray]  # where they are, in the unit disc
+    detailed: bool  # whether the map itself can show every member and link
 
 
 def atlas_of(communities: Communities) -> Atlas:
@@ -50,14 +52,18 @@ def atlas_of(communities: Communities) -> Atlas:
     places = place_of[communities.model.fit.labels]
     ties = _ties(communities.graph, places, len(ids))
     if not len(ids):
-        return Atlas(ids, sizes, np.empty(0, complex), np.empty(0), ids, ties, [], [])
+        return Atlas(ids, sizes, np.empty(0, complex), np.empty(0), ids, ties, [], [], False)
     areas = np.maximum(sizes / sizes.sum(), min(0.001, 0.15 / len(ids)))
     radii = np.sqrt(areas / areas.sum())
     centres = _centres(ties, radii)
     limit = _drawn_limit(sizes)
     members = [communities.members(community, limit) for community in ids.tolist()]
     spots = _spots(communities.graph, members, centres)
-    return Atlas(ids, sizes, centres, radii, _colours(centres, radii), ties, members, spots)
+    few = sizes.sum() <= MOST_DOTS and len(communities.graph.indices) <= 2 * MOST_LINES
+    detailed = bool(few and sizes[0] <= limit)
+    return Atlas(
+        ids, sizes, centres, radii, _colours(centres, radii), ties, members, spots, detailed
+    )
 
 
 def _ties(graph: Graph, places: np.ndarray, count: int) -> Ties:

@@ -8,7 +8,6 @@ from coterie.leiden.objective import inner_degrees
 from coterie.numeric.graph import Graph
 from coterie.partition.labels import members_by_label
 from coterie.partition.model import Model
-from coterie.partition.scores import conductances
 from coterie.report.explanation import Community, Trait
 from coterie.report.names import display_names
 
@@ -20,7 +19,7 @@ class Communities:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        shifted = (model.fit.labels + 1).astype(np.uint32)
+        self._shifted = shifted = (model.fit.labels + 1).astype(np.uint32)
         offsets, self._members = members_by_label(shifted, int(shifted.max()) + 1)
         self._offsets = offsets[1:]
         sizes = np.diff(self._offsets)
@@ -38,7 +37,7 @@ class Communities:
     @cached_property
     def centrality(self) -> np.ndarray:
         """Each node's weight inside its community."""
-        return inner_degrees(self.graph, (self.model.fit.labels + 1).astype(np.uint32))
+        return inner_degrees(self.graph, self._shifted)
 
     def members(self, community: int, most: int) -> np.ndarray:
         """The `most` most central members in falling order; equals go by working order."""
@@ -56,9 +55,7 @@ class Communities:
             return []
         central = [self.members(community, CENTRAL) for community in ids.tolist()]
         names = iter(display_names(network, np.concatenate(central)))
-        leaks = conductances(network.links, self.model.fit.labels)[
-            self._members[self._offsets[ids]]
-        ]
+        leaks = self._conductances()[ids]
         rows = ids.tolist(), self.sizes.tolist(), leaks.tolist(), central, self._traits(ids)
         return [
             Community(
@@ -71,6 +68,17 @@ class Communities:
             )
             for community, size, leak, nodes, traits in zip(*rows, strict=False)
         ]
+
+    def _conductances(self) -> np.ndarray:
+        """`scores.conductances` by community id, from sums at hand, which saves a slow pass."""
+        graph, inner = self.graph, self.centrality
+        if self.model.network.n_layers > 1 and self.model.fit.layer_weights is not None:
+            graph = self.model.network.links.graph()  # in a score, layers count equally
+            inner = inner_degrees(graph, self._shifted)
+        volumes = np.bincount(self._shifted, graph.degrees())
+        smaller = np.minimum(volumes, volumes.sum() - volumes)
+        cuts = volumes - np.bincount(self._shifted, inner)
+        return (cuts / np.where(smaller > 0, smaller, np.nan))[1:]
 
     def _traits(self, ids: np.ndarray) -> list[list[Trait]]:
         if self.model.encoding is None and self.model.network.features is None:

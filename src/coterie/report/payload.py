@@ -63,6 +63,7 @@ def _map_data(summary: Summary, atlas: Atlas) -> dict[str, Any]:
             "conductance": as_json([round(each.conductance, 3) for each in explained]),
             "traits": [[[t.label, t.comparison] for t in each.traits] for each in explained],
         },
+        "detailed": atlas.detailed,
         "spots": {"x": _whole(spots.real, 250), "y": _whole(-spots.imag, 250)},
         "ties": {
             "source": ties.source.tolist(),

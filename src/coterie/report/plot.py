@@ -15,8 +15,8 @@ from coterie.report.summary import Summary, summarise
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_NODES, MOST_LINKS = 3_000, 30_000  # beyond these, discs and ties say more than nodes do
-MOST_NAMED, MOST_NUMBERED = 80, 40
+MOST_NAMED = 80
+NUMBERED = 0.055  # the least radius that has room for an id
 INK, GREY = "#1d2430", "#7b8594"
 
 
@@ -31,13 +31,14 @@ def plot(model: Model, ax: Axes | None = None) -> Axes:
     summary = summarise(model)
     atlas = atlas_of(summary.ranked)
     if len(atlas.ids):
-        detailed = atlas.sizes.sum() <= MOST_NODES and summary.n_edges <= MOST_LINKS
-        _discs(ax, atlas.centres, atlas.radii, atlas.colours, 0.13 if detailed else 1.0, "discs")
-        if detailed:
+        _discs(
+            ax, atlas.centres, atlas.radii, atlas.colours, 0.13 if atlas.detailed else 1.0, "discs"
+        )
+        if atlas.detailed:
             _draw_members(ax, atlas, summary)
         else:
             _draw_ties(ax, atlas)
-        _number(ax, atlas, above=detailed)
+        _number(ax, atlas)
         corner = atlas.radii * (1 + 1j)
         ax.update_datalim(_xy(np.concatenate([atlas.centres - corner, atlas.centres + corner])))
     ax.set_title(_title(atlas, summary), fontsize="medium")
@@ -96,11 +97,11 @@ def _draw_members(ax: Axes, atlas: Atlas, summary: Summary) -> None:
     rows = graph.rows()
     first, second = rows[rows < graph.indices], graph.indices[rows < graph.indices]
     widths = np.where(owners[first] == owners[second], 0.8, 0.45)
-    alpha = float(np.clip(12 / np.sqrt(len(first) + 1), 0.12, 0.6))
+    alpha = float(np.clip(12 / np.sqrt(len(first) + 1), 0.08, 0.6))
     _lines(ax, points[first], points[second], widths, alpha)
     degrees = np.diff(graph.indptr)
     radii = (atlas.radii / np.sqrt(counts))[owners] * (
-        0.17 + 0.17 * np.sqrt(degrees / max(degrees.max(), 1))
+        0.2 + 0.16 * np.sqrt(degrees / max(degrees.max(), 1))
     )
     _discs(ax, points, radii, atlas.colours[owners], 1.0, "nodes")
     if len(nodes) <= MOST_NAMED:
@@ -110,12 +111,12 @@ def _draw_members(ax: Axes, atlas: Atlas, summary: Summary) -> None:
             label.set(fontsize=7, color=INK, parse_math=False)
 
 
-def _number(ax: Axes, atlas: Atlas, above: bool) -> None:
+def _number(ax: Axes, atlas: Atlas) -> None:
     """Colours repeat, and not everyone can tell them apart, so discs carry their ids."""
     from matplotlib.patheffects import withStroke
 
-    spots = atlas.centres + 1j * atlas.radii * above
-    for community, spot in zip(atlas.ids[:MOST_NUMBERED].tolist(), spots, strict=False):
+    spots = atlas.centres + 1j * atlas.radii * atlas.detailed
+    for community, spot in zip(atlas.ids[atlas.radii > NUMBERED].tolist(), spots, strict=False):
         label = ax.text(spot.real, spot.imag, str(community), ha="center", va="center")
         halo = withStroke(linewidth=2, foreground="white")
         label.set(fontsize=9, fontweight="bold", color=INK, path_effects=[halo])

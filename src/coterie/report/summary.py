@@ -126,6 +126,8 @@ def summarise(model: Model, truth: str | None = None) -> Summary:
 
 
 def as_json(value: Any) -> Any:
+    if type(value) in (int, str):
+        return value
     if isinstance(value, np.ndarray | np.number | np.bool_):
         value = value.tolist()
     if isinstance(value, float):

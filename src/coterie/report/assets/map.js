@@ -1,6 +1,5 @@
 // The two scenes: all communities with their ties, and one community with its members.
 
-const MOST_DOTS = 1500; // up to here the overview shows nodes inside the discs
 const MOST_LINES = 8000;
 const MOST_LABELS = 150;
 const RIM = 1.16; // where an open community's neighbours sit
@@ -106,9 +105,15 @@ function drawAllMembers(canvas) {
 
 const underneath = ({ cx, cy, r }) => [cx, cy + r + 8];
 
+/** A number under a community's id would only confuse, so such a name gives way to the size. */
+function captionOf(community) {
+  const caption = community.traits[0]?.[0] ?? centralNames(community, 1);
+  return /\p{L}/u.test(caption) ? caption : counted(community.size, "node");
+}
+
 function overviewScene() {
   const edge = (axis, side) => side * Math.max(...mapped.map((disc) => side * disc[axis] + disc.radius));
-  const detailed = data.links.complete && mapped.reduce((sum, { size }) => sum + size, 0) <= MOST_DOTS;
+  const { detailed } = data;
   const lines = detailed ? "Dots are nodes, hollow where unsure." : "Area shows size, and lines the strongest ties.";
   return {
     key: "all",
@@ -123,12 +128,11 @@ function overviewScene() {
       const dots = detailed ? drawAllMembers(canvas) : [];
       const label = labeller(canvas);
       for (const [community, [x, y], radius] of discs) {
-        const caption = community.traits[0]?.[0] ?? centralNames(community, 1);
         if (detailed) {
           if (radius > 9) label(`${community.id}`, [x, y - radius], true);
         } else if (radius > 38) {
           label(`${community.id}`, [x, y - 8], true, community.colour);
-          label(shortened(caption, Math.floor(radius / 3.6)), [x, y + 9], false, community.colour);
+          label(shortened(captionOf(community), Math.floor(radius / 3.6)), [x, y + 9], false, community.colour);
         } else if (radius > 3 + 3.5 * `${community.id}`.length) {
           label(`${community.id}`, [x, y], radius > 18, community.colour);
         }

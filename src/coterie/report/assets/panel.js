@@ -57,7 +57,7 @@ function showOverviewPanel() {
   const others = [...communities.values()].filter(({ size, id }) => !size && id >= 0);
   const [lone, small] = [false, true].map((wanted) => others.filter(({ first }) => hasEvidence(first) === wanted));
   fillPanel(
-    ...section("Communities, by size", mapped, (community) => communityRow(community), 100),
+    ...section("Communities and central members", mapped, (community) => communityRow(community), 100),
     ...section("Too small for the map", small, (community) => communityRow(community), 10),
     ...section("Alone, without evidence", lone, ({ first }) => nodeRow(first), 10),
     ...section("Unassigned", communities.has(-1) ? membersOf(communities.get(-1)) : [], nodeRow, 10),
