@@ -171,7 +171,7 @@ class Terms:
             return None
         centred = np.argsort(-mean, kind="stable")[:MOST_CENTRED]
         centred = centred[mean[centred] >= WORTH_CENTRING]
-        scale = float(np.sqrt(share / max(1 - mean @ mean, LEAST_VARIANCE)))
+        scale = float(np.sqrt(share / max(1 - float(mean @ mean), LEAST_VARIANCE)))
         return cls(kind, [column.name], terms, weights, centred, mean[centred], scale)
 
     @property

@@ -134,7 +134,7 @@ def _text_blocks(text: pl.Series, named: bool) -> list[Block] | str:
         return CONSTANT if levels else EMPTY
 
     def share(pattern: str) -> float:
-        return known.str.contains(pattern).sum() / len(known)
+        return int(known.str.contains(pattern).sum()) / len(known)
 
     numeric = known.cast(pl.Float64, strict=False).count() >= NEARLY_ALL * len(known)
     if numeric and not share(r"^(0\d|\+\d{7})"):  # leading zeros mark a code
@@ -159,7 +159,7 @@ def _text_blocks(text: pl.Series, named: bool) -> list[Block] | str:
 
 
 def _separators(text: pl.Series) -> float:
-    return text.str.count_matches("[;|,]").sum() / len(text)
+    return int(text.str.count_matches("[;|,]").sum()) / len(text)
 
 
 def _stop_words() -> Collection[str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from coterie.leiden.bounds import conform
 from coterie.leiden.objective import links_objective
-from coterie.leiden.search import optimise
+from coterie.leiden.search import cycle, optimise
 from coterie.network.links import NO_WEIGHTS, Links
 from coterie.partition.labels import each_unassigned_alone
 from coterie.partition.model import Model
@@ -84,6 +84,9 @@ def _best_modularity(
     linked = objective.mass.sum(axis=1) > 0
     if k and k < len(np.unique(labels[linked])):
         labels = conform(objective, labels, Bounds(k), rng, linked, polish=True)
+        # Merging down to k leaves much to gain, which a method that aims at k would find.
+        dense = np.maximum(labels, 0).astype(np.uint32)
+        labels = cycle(objective.bounded(1, None), dense, rng)[0]
     return _mean(links, layer_modularities(links, labels), weights)
 
 
