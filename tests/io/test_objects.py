@@ -250,3 +250,13 @@ def test_reading_imports_only_what_it_needs(code, unwanted, saved):
     paths = saved("a,b,2\nb,c,1\n"), saved("node,age\na,1\n", "nodes.csv")
     run = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, check=True)
     assert not unwanted & set(run.stdout.decode().split())
+
+
+@pytest.mark.parametrize("stem", ["", "é_1"])
+@pytest.mark.parametrize(
+    "odd", [[], [""], ["x"], ["-1", "+1"], ["1_0"], ["1.0", "1e1"], ["2 "], ["9" * 19], ["9" * 25]]
+)
+def test_text_ids_are_ordered_by_length_and_then_by_letter(stem, odd):
+    ids = [stem + rest for rest in [*map(str, range(200, 0, -1)), "007", "00", "0", *odd]]
+    network = read([(node, node) for node in ids])
+    assert network.nodes.tolist() == sorted(ids, key=lambda node: (len(node), node))

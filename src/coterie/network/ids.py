@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from os.path import commonprefix
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -64,6 +65,15 @@ def canonical_order(ids: np.ndarray) -> np.ndarray:
 
 def text_order(ids: "pl.Series") -> np.ndarray:
     """`canonical_order` for a column of text."""
+    import polars as pl
+
+    # Most ids are a number after a shared stem, and numbers sort many times faster than text.
+    # A 1 in front keeps leading zeros, and puts the shorter first.
+    stem = commonprefix([str(ids.min()), str(ids.max())])  # noqa: RUF071  (text, not paths)
+    if ids.head(100).str.slice(len(stem)).str.contains("^[0-9]*$").all():
+        numbers = ("1" + ids.str.slice(len(stem))).cast(pl.UInt64, strict=False)
+        if not numbers.has_nulls():
+            return np.argsort(numbers.to_numpy())
     order = ids.arg_sort().to_numpy()
     lengths = ids.str.len_chars().shrink_dtype().to_numpy()  # short integers sort in linear time
     return order[np.argsort(lengths[order], kind="stable")]
