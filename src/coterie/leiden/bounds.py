@@ -12,7 +12,13 @@ from coterie.leiden.objective import Objective, expected_weight
 from coterie.leiden.search import optimise, singletons, within
 from coterie.numeric.graph import Graph, span
 from coterie.numeric.jit import kernel
-from coterie.partition.labels import UNASSIGNED, compact, components, members_by_label
+from coterie.partition.labels import (
+    UNASSIGNED,
+    compact,
+    components,
+    each_unassigned_alone,
+    members_by_label,
+)
 from coterie.partition.options import Bounds
 
 
@@ -47,15 +53,17 @@ def conform(
     rng: np.random.Generator,
     evidence: np.ndarray,
     polish: bool = False,
+    joined: bool = False,
 ) -> np.ndarray:
     """Make `labels` meet the bounds, losing little modularity. Meeting them already, they stay.
 
     A node without evidence is alone, or unassigned under `k` or `min_size`. With `polish`, a
-    repair is followed by all the single moves that the bounds allow.
+    repair is followed by all the single moves that the bounds allow. With `joined`, features join
+    the components, so that none is too small for `min_size`.
     """
     result = labels.astype(np.int64)
     if any(bounds):
-        nodes = assignable(objective.graph, evidence, bounds)
+        nodes = assignable(objective.graph, evidence, Bounds() if joined else bounds)
         result[:] = UNASSIGNED
         result[nodes] = fit_within(objective, labels, bounds, rng, polish, nodes)
     alone = np.flatnonzero(~evidence)
@@ -75,7 +83,7 @@ def fit_within(
     """Labels that meet the bounds, for `nodes` or else for all."""
     nodes = np.arange(len(labels)) if nodes is None else nodes
     counts = possible_counts(bounds, len(nodes))
-    labels = compact(labels[nodes].astype(np.uint32))[0]
+    labels = each_unassigned_alone(labels[nodes])
     sizes = np.bincount(labels)
     if (
         counts[0] <= len(sizes) <= counts[1]

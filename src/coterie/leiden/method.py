@@ -52,7 +52,7 @@ def fit_leiden(network: Network, options: LeidenOptions) -> Fit:
     rng = np.random.default_rng(options.seed)
     layer_weights = options.given_layer_weights(network)
     evidence = gather_evidence(network, layer_weights, options.feature_weight, rng)
-    objective = links_objective(evidence.links, evidence.shares)
+    objective = links_objective(evidence.links, evidence.shares(layer_weights))
     has_evidence = objective.mass.any(axis=1)
     auto = options.resolution == "auto"
     resolution = choose_resolution(objective, rng) if auto else float(options.resolution)
@@ -62,6 +62,7 @@ def fit_leiden(network: Network, options: LeidenOptions) -> Fit:
     if options.frozen is not None and start is not None:
         objective = replace(objective, frozen=_frozen(network, options.frozen, start))
         has_evidence |= objective.frozen
+        evidence.learned["frozen"] = objective.frozen
     start = None if start is None else each_unassigned_alone(start)
     labels = search(objective.bounded(None, options.max_size), options.effort, rng, start)
     labels = conform(objective, labels, options.bounds, rng, has_evidence, polish=True)

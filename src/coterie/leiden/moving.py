@@ -22,7 +22,7 @@ FEWEST_BATCHES, MOST_BATCHES = 24, 256
 
 
 class State(NamedTuple):
-    labels: np.ndarray  # uint32 for each node, below the number of nodes
+    labels: np.ndarray  # uint32 for each of n nodes; n + i is where node i goes to be alone
     mass: np.ndarray  # of each node
     totals: np.ndarray  # the mass of each community
     flags: np.ndarray  # uint8 for each node
@@ -64,20 +64,23 @@ def move_nodes(
 ) -> float:
     """Improve `labels` in place until a sweep gains at most `tolerance`, and return the gain.
 
-    Only the nodes marked in `due` are visited at first; a move then wakes its neighbours.
+    Labels must be below the number of nodes; they may be up to twice that afterwards. Only the
+    nodes marked in `due` are visited at first; a move then wakes its neighbours.
     """
     graph, n_nodes = objective.graph, objective.n_nodes
     flags = np.full(n_nodes, DUE, np.uint8) if due is None else due.astype(np.uint8)
-    state = State(labels, objective.mass, sum_by_label(objective.mass, labels, n_nodes), flags)
+    state = State(labels, objective.mass, sum_by_label(objective.mass, labels, 2 * n_nodes), flags)
     filled = objective.sizes
     if len(filled):
-        filled = np.bincount(labels, objective.sizes, n_nodes).astype(np.int64)
+        filled = np.bincount(labels, objective.sizes, 2 * n_nodes).astype(np.int64)
     limits = Limits(
         objective.frozen, objective.sizes, filled, objective.min_size, objective.max_size
     )
     batches = min(len(graph.indices) // BATCH_ENTRIES, MOST_BATCHES)
     in_batches = batches >= FEWEST_BATCHES and not len(objective.sizes)
-    tallies = [Tally.sized(n_nodes) for _ in range(parts_for(BATCH_ENTRIES) if in_batches else 1)]
+    tallies = [
+        Tally.sized(2 * n_nodes) for _ in range(parts_for(BATCH_ENTRIES) if in_batches else 1)
+    ]
     blocks = shuffled_blocks(n_nodes, rng)
     total = 0.0
     for _ in range(MOST_SWEEPS):
@@ -132,7 +135,7 @@ def _sweep_in_batches(
 def _best_move(
     graph: Graph, state: State, limits: Limits, tally: Tally, node: Any
 ) -> tuple[np.uint32, float]:
-    """The best neighbouring community, and the node's extra weight to it."""
+    """The best neighbouring or empty community, and the node's extra weight to it."""
     own = state.labels[node]
     count = tally_row(graph, state.labels, node, tally, 0)
     own_weight = tally.sums[own]
@@ -147,6 +150,11 @@ def _best_move(
             continue
         if score > best_score:
             best, best_weight, best_score = label, weight, score
+    alone = np.uint32(len(state.labels) + np.int64(node))
+    if best_score < -NOISE * expected_weight(state.mass, node, state.mass, node):
+        vacant = expected_weight(state.totals, alone, state.totals, alone) == 0
+        if vacant and not limits.min_size:
+            best, best_weight = alone, np.float32(0)
     return best, float(best_weight) - float(own_weight)
 
 

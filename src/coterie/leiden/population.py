@@ -38,14 +38,19 @@ def _mutant(objective: Objective, labels: np.ndarray, rng: np.random.Generator) 
 
 
 def evolve(
-    objective: Objective, rng: np.random.Generator, start: np.ndarray | None = None
+    objective: Objective,
+    rng: np.random.Generator,
+    start: np.ndarray | None = None,
+    budget: int = BUDGET,
 ) -> np.ndarray:
     """Breed partitions for a number of steps that depends only on the size of the graph."""
     entries = max(len(objective.graph.indices), 1)
-    offspring = int(np.clip(BUDGET // entries, FEWEST_OFFSPRING, MOST_OFFSPRING))
+    offspring = int(np.clip(budget // entries, FEWEST_OFFSPRING, MOST_OFFSPRING))
     size = int(np.clip(np.sqrt(offspring) // 2, 4, 24))
     streams = rng.spawn(size)
-    members = run_each(lambda index: optimise(objective, streams[index], start), size, entries)
+    # Unless it holds frozen nodes in place, only half begin at `start`, for variety.
+    starts = [start if index % 2 == 0 or len(objective.frozen) else None for index in range(size)]
+    members = run_each(lambda i: optimise(objective, streams[i], starts[i]), size, entries)
     scores = [objective.quality(member) for member in members]
 
     def breed(stream: np.random.Generator) -> tuple[np.ndarray, float]:

@@ -49,7 +49,7 @@ def cycle(
     gain = 0.0
     while levels:
         objective, groups = levels.pop()
-        labels = labels[groups]
+        labels = compact(labels)[0][groups]
         gain += move_nodes(objective, labels, rng, tolerance)
     return labels, gain
 

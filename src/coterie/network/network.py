@@ -33,6 +33,7 @@ class Network:
     weighted: bool = True
     origin: str = "network"
     notices: tuple[str, ...] = ()
+    canonical: bool = True  # False once an update has put new nodes after the old ones
 
     def in_caller_order(self, values: np.ndarray) -> np.ndarray:
         return values if self.order is None else values[self.order]

@@ -44,16 +44,32 @@ class Graph(NamedTuple):
     def degrees(self) -> np.ndarray:
         return row_sums(self.indptr, self.weights)
 
-    def to_scipy(self) -> csr_array:
+    def to_scipy(self, n_columns: int | None = None) -> csr_array:
         from scipy.sparse import csr_array
 
         kind = np.int32 if len(self.indices) < 2**31 else np.int64
         parts = self.entry_weights().copy(), self.indices.astype(kind), self.indptr.astype(kind)
-        return csr_array(parts, shape=(self.n_nodes, self.n_nodes))
+        return csr_array(parts, shape=(self.n_nodes, n_columns or self.n_nodes))
 
     def merged(self) -> Graph:
         """Add up neighbouring entries of one pair, and drop those that weigh nothing."""
         return Graph(*_merge(self))
+
+    def with_mean_weight_one(self) -> Graph:
+        """The same graph in the unit in which a typical link weighs 1."""
+        if not len(self.weights):
+            return self
+        return self._replace(weights=self.weights / np.float32(self.weights.mean(dtype=np.float64)))
+
+    def with_loops(self, weight: float, first_row: int = 0) -> Graph:
+        """Append a loop to each row. The rows are those of a larger matrix, from `first_row` on."""
+        ends, own = self.indptr[1:], np.arange(first_row, first_row + self.n_nodes)
+        plain = weight == 1 and not len(self.weights)
+        return Graph(
+            self.indptr + np.arange(self.n_nodes + 1),
+            np.insert(self.indices, ends, own),
+            self.weights if plain else np.insert(self.entry_weights(), ends, weight),
+        )
 
     def subgraph(self, nodes: np.ndarray) -> Graph:
         """The links among `nodes`, which are numbered by their position in it."""

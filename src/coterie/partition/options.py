@@ -70,6 +70,10 @@ class Options:
         return weights / weights.sum()
 
 
+# The arrays of `Fit.learned` that have a row for each node.
+LEARNED_BY_NODE = ("inputs", "context", "structure", "frozen")
+
+
 @dataclass(eq=False)
 class Fit:
     """A method's answer. Arrays are in the network's working order."""
