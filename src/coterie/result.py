@@ -149,16 +149,14 @@ class Result:
         A `depth` above 1 adds the columns level_2, level_3 and so on from `hierarchy`.
         """
         check_choice("library", library, ["polars", "pandas"])
-        columns = {"community": self.labels, "confidence": self.confidence}
-        for number, level in enumerate(self.hierarchy(depth)[1:], 2):
-            columns[f"level_{number}"] = level.labels
-        if library == "pandas":
-            import pandas as pd
+        levels = enumerate(self.hierarchy(depth)[1:], 2)
+        finer = {f"level_{number}": level.labels for number, level in levels}
+        if library == "polars":
+            return io.result_frame(self.nodes, self.labels, self.confidence).with_columns(**finer)
+        import pandas as pd
 
-            return pd.DataFrame({"node": self.nodes, **columns})
-        import polars as pl
-
-        return pl.DataFrame({"node": io.id_column(self.nodes), **columns})
+        columns = {"node": self.nodes, "community": self.labels, "confidence": self.confidence}
+        return pd.DataFrame(columns | finer)
 
     def summary(self, truth: str | None = None) -> Summary:
         """What was read and found. `truth` names a column of the node table to score against."""
@@ -249,9 +247,18 @@ class Result:
         """
         from coterie.live.update import update
 
-        leaving = None if remove_nodes is None else io.read_nodes(remove_nodes)
+        leaving = (
+            None if remove_nodes is None else io.read_nodes(remove_nodes, self.network.ids.values)
+        )
         arrivals = self._arrivals(add, nodes, features, columns)
-        return Result(update(self._placer, arrivals, io.read_edges(remove, **columns), leaving))
+        return Result(
+            update(
+                self._placer,
+                arrivals,
+                io.read_edges(remove, known=self.network.ids, **columns),
+                leaving,
+            )
+        )
 
     @cached_property
     def _placer(self) -> Placer:
@@ -262,9 +269,10 @@ class Result:
     def _arrivals(self, edges: Any, nodes: Any, features: Any, columns: dict[str, Any]) -> Arrivals:
         from coterie.live.arrivals import arrivals_for
 
-        declared = None if nodes is None else io.read_nodes(nodes)
-        described = None if features is None else io.read_features(features, declared)
-        return arrivals_for(self.model, io.read_edges(edges, **columns), declared, described)
+        records = io.read_edges(edges, known=self.network.ids, **columns)
+        declared = None if nodes is None else io.read_nodes(nodes, records.ids)
+        described = None if features is None else io.read_features(features, declared, records.ids)
+        return arrivals_for(self.model, records, declared, described)
 
     def _by_node(self, values: np.ndarray) -> np.ndarray:
         return read_only(self.network.in_caller_order(values))

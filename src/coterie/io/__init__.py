@@ -4,7 +4,7 @@ The module for a format, and Polars with it, is imported only when that format i
 """
 
 from coterie.io.reading import read
-from coterie.io.results import check_destination, id_column, write_result
+from coterie.io.results import check_destination, id_column, result_frame, write_result
 from coterie.io.sources import edge_batches, read_edges, read_features, read_nodes
 
 __all__ = [
@@ -15,5 +15,6 @@ __all__ = [
     "read_edges",
     "read_features",
     "read_nodes",
+    "result_frame",
     "write_result",
 ]

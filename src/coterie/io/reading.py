@@ -40,7 +40,8 @@ def read(
     """
     options = Options(source, target, weight, layer, header, format, weighted)
     plain = nodes is None and options == Options(weighted=weighted)
-    if plain and isinstance(graph, Network) and features is None and weighted >= graph.weighted:
+    is_ready = isinstance(graph, Network) and graph.canonical and weighted >= graph.weighted
+    if plain and is_ready and features is None:
         return graph
     with collecting_notices() as notices:
         if plain and is_sparse(graph) and not is_table(features):

@@ -31,6 +31,12 @@ def id_column(ids: np.ndarray, name: str = "node") -> pl.Series:
     return pl.Series(name, list(map(str, ids.tolist())), pl.String)
 
 
+def result_frame(nodes: np.ndarray, labels: np.ndarray, confidence: np.ndarray) -> pl.DataFrame:
+    import polars as pl
+
+    return pl.DataFrame({"node": id_column(nodes), "community": labels, "confidence": confidence})
+
+
 def check_destination(path: str | os.PathLike[str]) -> str:
     """Refuse a path that results cannot be written to. Return its format."""
     given = Path(path).expanduser()
