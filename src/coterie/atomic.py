@@ -9,6 +9,9 @@ from pathlib import Path
 
 from coterie.errors import InputError
 
+# Scratch files being written, for a process that must leave at once to delete.
+unfinished: set[Path] = set()
+
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
@@ -19,6 +22,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         return
     target = given.resolve()
     scratch = target.with_name(f".{secrets.token_hex(6)}{target.suffix}.part")
+    unfinished.add(scratch)
     try:
         scratch.touch()
         if target.is_file():
@@ -34,3 +38,4 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
+        unfinished.discard(scratch)
