@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from coterie.errors import InputError
+from coterie.network.network import Network
 from coterie.partition import scores
 from coterie.partition.model import Model
 from coterie.report import wording
@@ -32,7 +33,7 @@ class Summary:
         self._facts = {
             **_what_was_read(model, truth),
             **self._what_was_found(),
-            **({} if truth is None else _agreement(model, truth)),
+            **({} if truth is None else agreement(model.network, model.fit.labels, truth)),
             "notices": list(model.notices),
         }
 
@@ -161,9 +162,9 @@ def _what_was_read(model: Model, truth: str | None) -> dict[str, Any]:
     }
 
 
-def _agreement(model: Model, truth: str) -> dict[str, Any]:
-    """Scores against the column `truth`, on the nodes that have a value in it."""
-    columns = model.network.columns
+def agreement(network: Network, labels: np.ndarray, truth: str) -> dict[str, Any]:
+    """Score `labels`, in working order, on the nodes that have a value in the column `truth`."""
+    columns = network.columns
     if columns is None:
         raise InputError(f"the truth {truth!r} must be a column of a node table (--nodes)")
     from coterie.network.attribute_values import as_text
@@ -174,7 +175,7 @@ def _agreement(model: Model, truth: str) -> dict[str, Any]:
     labelled = classes.is_not_null().to_numpy()
     if not labelled.any():
         raise InputError(f"the column {truth!r} is empty, so there is nothing to score against")
-    pair = classes.drop_nulls().rank("dense").to_numpy(), model.fit.labels[labelled]
+    pair = classes.drop_nulls().rank("dense").to_numpy(), labels[labelled]
     return {
         "truth": truth,
         "n_labelled": len(pair[0]),
