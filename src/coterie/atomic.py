@@ -1,30 +1,43 @@
 """Writing a file so that a failure at any moment leaves the old one or the new one, whole."""
 
 import os
-import secrets
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from coterie.errors import InputError
 
-# Scratch files being written, for a process that must leave at once to delete.
-unfinished: set[Path] = set()
+_unfinished: set[Path] = set()
+_starting = threading.Lock()
+
+
+def abandon() -> None:
+    """Delete the scratch files, and let no more begin: the process is about to end at once."""
+    _starting.acquire(timeout=1)
+    for scratch in list(_unfinished):
+        scratch.unlink(missing_ok=True)
+
+
+def is_stream(path: Path) -> bool:
+    """Whether this is a device or a pipe, which must be written to and not replaced."""
+    return path.is_char_device() or path.is_fifo()
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path to write, which replaces `path` if the block succeeds."""
     given = Path(path).expanduser()
-    if given.is_char_device() or given.is_fifo():
-        yield given  # /dev/stdout or a pipe must be written to, not replaced
+    if is_stream(given):
+        yield given
         return
     target = given.resolve()
-    scratch = target.with_name(f".{secrets.token_hex(6)}{target.suffix}.part")
-    unfinished.add(scratch)
+    scratch = target.with_name(f".{os.urandom(6).hex()}{target.suffix}.part")
     try:
-        scratch.touch()
+        with _starting:
+            _unfinished.add(scratch)
+            scratch.touch()
         if target.is_file():
             shutil.copymode(target, scratch)  # a private file stays private
         mode = scratch.stat().st_mode
@@ -38,4 +51,4 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
-        unfinished.discard(scratch)
+        _unfinished.discard(scratch)

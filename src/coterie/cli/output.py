@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from coterie.atomic import is_stream
 from coterie.errors import InputError
+from coterie.io import check_destination
 
 if TYPE_CHECKING:
     from coterie.result import Result
@@ -22,19 +25,24 @@ class Destinations(NamedTuple):
 
     def check(self, *inputs: str | None) -> None:
         """Refuse, before any work, what could not be written or would destroy an input."""
-        from coterie.io import check_destination
-
-        if self.output not in (None, "-"):
-            check_destination(self.output or "")
+        if "-" in (self.save, self.report) or (self.output == "-" and self.as_json):
+            raise InputError("standard output takes either the results or --json. Name a file.")
+        if self.output is not None and self.output != "-":
+            check_destination(self.output)
         taken = {Path(path).expanduser().resolve() for path in inputs if path}
         for path in (self.output, self.save, self.report):
             if path is None or path == "-":
                 continue
-            file = Path(path).expanduser().resolve()
+            file = Path(path).expanduser()
+            if is_stream(file):
+                continue
+            file = file.resolve()
             if file in taken:
                 raise InputError(f"{path}: this file is also an input or another output")
             if file.is_dir() or not file.parent.is_dir():
                 raise InputError(f"{path}: name a file in a folder that exists")
+            if not os.access(file.parent, os.W_OK):
+                raise InputError(f"{path}: cannot be written: permission denied")
             taken.add(file)
 
     def deliver(self, found: Result, truth: str | None = None, depth: int = 1) -> None:
@@ -65,7 +73,7 @@ def print_facts(facts: dict[str, Any], as_json: bool) -> None:
         print_json(facts)
         return
     for name, value in facts.items():
-        shown = (
-            f"{value:.6g}" if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
-        )
+        shown = f"{value:.6g}" if isinstance(value, float) else value
+        if not isinstance(shown, str):
+            shown = json.dumps(value, ensure_ascii=False)
         print(f"{name.removeprefix('n_').replace('_', ' '):<16}{shown}")

@@ -2,15 +2,24 @@
 
 import atexit
 import functools
+import os
+import pickle
 import shutil
+import stat
 import tempfile
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from coterie.feedback import logger
@@ -21,15 +30,73 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
+@functools.cache
+def _checksum(file: str) -> int:
+    return zlib.crc32(Path(file).read_bytes())
+
+
+def _files_of_callees(function: Any) -> set[str]:
+    """The files of the compiled functions that `function` calls, directly or not."""
+    named = (function.__globals__.get(name) for name in function.__code__.co_names)
+    callees = [value.py_func for value in named if isinstance(value, Dispatcher)]
+    files = {callee.__code__.co_filename for callee in callees}
+    return files.union(*(_files_of_callees(callee) for callee in callees if callee is not function))
+
+
+class _LeanEntries(CompileResultCacheImpl):
+    def reduce(self, cres: Any) -> Any:
+        # Restoring even an empty environment imports the part of Numba that it came from.
+        *rest, environments = super().reduce(cres)
+        return *rest, tuple(environment for environment in environments if environment.consts)
+
+
+class _QuickCache(FunctionCache):
+    """Numba's disk cache, with two changes.
+
+    It loads machine code without importing the compiler and SciPy's BLAS, which would take a third
+    of a short command's time. And it notices a change to a callee in another file.
+    """
+
+    _impl_class = _LeanEntries
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        callees = sorted(map(_checksum, _files_of_callees(self._py_func)))
+        return super()._index_key(sig, codegen), tuple(callees)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        try:
+            return self._load_overload(sig, target_context)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None  # compile again, rather than fail on a damaged file
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # a full disk costs the next run time, and this one nothing
+            super().save_overload(sig, data)
+
+
+def _private_folder() -> str:
+    """A temporary folder that lasts between runs, if nobody else can put code into it."""
+    with suppress(OSError, AttributeError):  # Windows has no getuid
+        folder = Path(tempfile.gettempdir(), f"coterie-kernels-{os.getuid()}")
+        folder.mkdir(0o700, exist_ok=True)
+        found = folder.lstat()
+        if found.st_uid == os.getuid() and found.st_mode == stat.S_IFDIR | 0o700:
+            return str(folder)
+    fleeting = tempfile.mkdtemp(prefix="coterie-")
+    atexit.register(shutil.rmtree, fleeting, True)
+    return fleeting
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     try:
-        return jit(function)
+        compiled._cache = _QuickCache(function)
     except RuntimeError:
         # Neither the install nor the user's cache folder can be written.
-        numba.config.CACHE_DIR = tempfile.mkdtemp(prefix="coterie-")  # type: ignore[attr-defined]
-        atexit.register(shutil.rmtree, numba.config.CACHE_DIR, True)  # type: ignore[attr-defined]
-        return jit(function)
+        numba.config.CACHE_DIR = _private_folder()  # type: ignore[attr-defined]
+        compiled._cache = _QuickCache(function)
+    return compiled
 
 
 def kernel(function: Function) -> Function:
