@@ -20,8 +20,8 @@ from coterie.partition.model import Changes, Model
 from coterie.partition.options import check_choice, check_whole
 
 if TYPE_CHECKING:
-    from coterie.live.arrivals import Arrivals
-    from coterie.live.placement import Placement, Placer
+    from coterie.live.placement import Placement
+    from coterie.live.placer import Placer
     from coterie.report.summary import Summary
 
 Path = str | os.PathLike[str]
@@ -165,7 +165,7 @@ class Result:
         return summarise(self.model, truth)
 
     def write(self, path: Path | None, depth: int = 1) -> None:
-        """Write the result in the format of the file's extension; None is CSV on standard output."""
+        """Write in the format of the file's extension; None is CSV on standard output."""
         import polars as pl
 
         frame = self.to_frame(depth=depth).with_columns(pl.col("confidence").round(4))
@@ -228,7 +228,11 @@ class Result:
         attributes, and gives the order of the rows of `features`. `inference` picks one of the GAER
         paper's ways. `columns` are the table options of `coterie.read`, such as `source`.
         """
-        return self._placer.place(self._arrivals(edges, nodes, features, columns), inference)
+        from coterie.io.arrivals import read_arrivals
+        from coterie.live.placement import assign
+
+        arrivals = read_arrivals(self.model, edges, nodes, features, columns)
+        return assign(self._placer, arrivals, inference)
 
     def update(
         self,
@@ -245,34 +249,20 @@ class Result:
         `remove` deletes the whole link of each pair, in the layer named or else in all. Removals
         come first, so a pair that is in both `remove` and `add` gets the added weight.
         """
+        from coterie.io.arrivals import read_arrivals, read_removals
         from coterie.live.update import update
 
-        leaving = (
-            None if remove_nodes is None else io.read_nodes(remove_nodes, self.network.ids.values)
-        )
-        arrivals = self._arrivals(add, nodes, features, columns)
-        return Result(
-            update(
-                self._placer,
-                arrivals,
-                io.read_edges(remove, known=self.network.ids, **columns),
-                leaving,
-            )
-        )
+        arrivals = read_arrivals(self.model, add, nodes, features, columns)
+        removed = read_removals(self.network, remove, columns)
+        known = self.network.ids.values
+        leaving = None if remove_nodes is None else io.read_nodes(remove_nodes, known)
+        return Result(update(self._placer, arrivals, removed, leaving))
 
     @cached_property
     def _placer(self) -> Placer:
-        from coterie.live.placement import Placer
+        from coterie.live.placer import Placer
 
         return Placer(self.model)
-
-    def _arrivals(self, edges: Any, nodes: Any, features: Any, columns: dict[str, Any]) -> Arrivals:
-        from coterie.live.arrivals import arrivals_for
-
-        records = io.read_edges(edges, known=self.network.ids, **columns)
-        declared = None if nodes is None else io.read_nodes(nodes, records.ids)
-        described = None if features is None else io.read_features(features, declared, records.ids)
-        return arrivals_for(self.model, records, declared, described)
 
     def _by_node(self, values: np.ndarray) -> np.ndarray:
         return read_only(self.network.in_caller_order(values))

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from coterie.gaer.encoders import MembershipLayer, encode_sampled, take
 from coterie.gaer.options import GaerOptions
 from coterie.gaer.training import Schedule, seeded_torch, train
+from coterie.network.features import is_sparse
 from coterie.numeric.graph import Graph
 from coterie.numeric.jit import kernel
 from coterie.numeric.projection import unit
@@ -28,7 +29,7 @@ FINE_TUNING_NODES = 1024
 
 
 class Inference:
-    """A shallow encoder that starts from the deep one's weights and learns to give its embedding."""
+    """A shallow encoder that starts from the deep one's weights and learns its embedding."""
 
     def __init__(
         self, way: str, fit: Fit, options: GaerOptions, graph: Graph, features: Any
@@ -52,14 +53,18 @@ class Inference:
         np.add.at(self.centres, cluster, fit.embedding[placed])
         self.centres /= self.sizes[:, None]
 
-    def place(self, grown: Graph, features: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Algorithm 3 for the rows that `grown` has beyond the fitted graph: labels, confidence."""
+    def place(
+        self, grown: Graph, features: Any, reached: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Algorithm 3 for the rows that `grown` has beyond the fitted graph: labels, confidence.
+
+        A node gets -1 unless it has features, or its links have `reached` a community.
+        """
         structure, rng = self.learned["structure"], np.random.default_rng(self.options.seed)
         new = np.arange(len(structure), grown.n_nodes)
         lenders = aligned_neighbours(grown, new, self.options.samples, rng)
-        fresh = (
-            self._feature_part(features, len(new)) + structure[lenders] * (lenders >= 0)[:, None]
-        )
+        own = self._feature_part(features, len(new))
+        fresh = own + structure[lenders] * (lenders >= 0)[:, None]
 
         def inputs(rows: np.ndarray) -> Tensor:
             old = rows[rows < len(structure)]  # the rows are sorted, so the old ones come first
@@ -68,16 +73,19 @@ class Inference:
 
         with torch.no_grad():
             codes = encode_sampled(list(self.layers), inputs, grown, new, self.options.samples, rng)
-        clusters, confidence = incremental_kmeans(
-            unit(codes.numpy()), self.centres.copy(), self.sizes.copy()
+        labels, confidence = np.full(len(new), -1), np.zeros(len(new))
+        placed = (reached | own.any(axis=1)) & bool(len(self.centres))
+        clusters, confidence[placed] = incremental_kmeans(
+            unit(codes.numpy()[placed]), self.centres.copy(), self.sizes.copy()
         )
-        return self.communities[clusters], confidence
+        labels[placed] = self.communities[clusters]
+        return labels, confidence
 
     def _feature_part(self, features: Any, n_rows: int) -> np.ndarray:
         weights = self.learned["by_feature"]
         if features is None:
             return np.zeros((n_rows, weights.shape[1]), np.float32)
-        return (features if hasattr(features, "tocsr") else np.nan_to_num(features)) @ weights
+        return (features if is_sparse(features) else np.nan_to_num(features)) @ weights
 
     def _shallow_layers(self, depth: int, peers: bool) -> nn.ModuleList:
         deep, n_inputs = self.options.widths, self.learned["structure"].shape[1]

@@ -1,17 +1,15 @@
 """Applying an update's nodes, links and features to a network."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from coterie.errors import InputError
+from coterie.feedback import count, notify
 from coterie.live.arrivals import Arrivals, layers_in
+from coterie.live.node_data import columns_with, features_with
 from coterie.network.editing import Edited, with_changes, without_nodes
-from coterie.network.features import is_sparse
 from coterie.network.ids import NodeIds
 from coterie.network.links import NO_LAYERS, NO_WEIGHTS
 from coterie.network.network import Network
@@ -21,9 +19,6 @@ from coterie.numeric.graph import entries_of
 from coterie.partition.labels import UNASSIGNED
 from coterie.partition.model import Model
 from coterie.partition.options import LEARNED_BY_NODE, Fit
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 def departing(network: Network, leaving: NodeList | None, arrivals: Arrivals) -> np.ndarray:
@@ -58,6 +53,8 @@ def grow(
     )
     if len(edited.absent):
         raise _no_such_link(removed, int(edited.absent[0]))
+    if edited.repeats and network.weighted:
+        notify(f"{count(edited.repeats, 'added link')} repeated a pair; their weights add up.")
     order, new = network.order, np.arange(network.n_nodes, n_nodes)
     declared = arrivals.declared[arrivals.declared >= network.n_nodes]
     arriving = np.append(declared, np.setdiff1d(new, declared))
@@ -65,7 +62,7 @@ def grow(
         order = np.append(np.arange(network.n_nodes) if order is None else order, arriving)
     features = network.features
     if features is not None:
-        features = _with_rows(features, n_nodes, arrivals.described, arrivals.features)
+        features = features_with(features, n_nodes, arrivals.described, arrivals.features)
     grown = replace(
         network,
         ids=network.ids.extended(arrivals.ids),
@@ -73,9 +70,11 @@ def grow(
         layer_names=arrivals.layer_names,
         order=order,
         features=features,
-        columns=_columns_with(network, arrivals, n_nodes),
+        columns=columns_with(network.columns, n_nodes, arrivals.tables),
         notices=(),
-        canonical=network.canonical and not len(new),
+        canonical=network.canonical
+        and not len(new)
+        and arrivals.layer_names == network.layer_names,
     )
     return grown, edited
 
@@ -95,10 +94,8 @@ def shrink(network: Network, keep: np.ndarray) -> Network:
 def lengthened(model: Model, network: Network) -> Fit:
     """A copy of the fit, with blank rows for the new nodes and a weight for each new layer."""
     fit, weights = model.fit, model.fit.layer_weights
-    new_layers, new_nodes = (
-        network.n_layers - model.network.n_layers,
-        network.n_nodes - len(fit.labels),
-    )
+    new_layers = network.n_layers - model.network.n_layers
+    new_nodes = network.n_nodes - model.network.n_nodes
     if new_layers and model.options["layer_weights"] is not None:
         raise InputError(
             f"layer_weights has no weight for the new layer {network.layer_names[-1]!r}"
@@ -106,9 +103,7 @@ def lengthened(model: Model, network: Network) -> Fit:
     if new_layers and weights is not None:
         weights = np.append(weights, np.full(new_layers, weights.mean()))
         weights /= weights.sum()
-    longer = _by_node(
-        fit, lambda rows: np.concatenate([rows, np.zeros((new_nodes, *rows.shape[1:]), rows.dtype)])
-    )
+    longer = _by_node(fit, lambda rows: np.pad(rows, [(0, new_nodes), (0, 0)][: rows.ndim]))
     labels = np.append(fit.labels, np.full(new_nodes, UNASSIGNED))
     return replace(
         longer, labels=labels, layer_weights=weights, confidence=None, front=None, front_scores=None
@@ -128,45 +123,6 @@ def _by_node(fit: Fit, change: Callable[[np.ndarray], np.ndarray]) -> Fit:
             name: change(rows) if name in LEARNED_BY_NODE else rows
             for name, rows in fit.learned.items()
         },
-    )
-
-
-def _with_rows(matrix: Any, n_rows: int, positions: np.ndarray, rows: Any) -> Any:
-    """`matrix` lengthened with zeros to `n_rows`, and with `rows` at `positions`."""
-    if n_rows == matrix.shape[0] and not len(positions):
-        return matrix
-    if not is_sparse(matrix):
-        longer = np.zeros((n_rows, *matrix.shape[1:]), matrix.dtype)
-        longer[: len(matrix)] = matrix
-        if len(positions):
-            longer[positions] = rows.toarray() if is_sparse(rows) else rows
-        return longer
-    from scipy.sparse import csr_array, vstack
-
-    parts = [matrix, csr_array((n_rows - matrix.shape[0], matrix.shape[1]), dtype=matrix.dtype)]
-    if len(positions):
-        parts.append(csr_array(rows if is_sparse(rows) else np.nan_to_num(rows)))
-    source = np.arange(n_rows)
-    source[positions] = n_rows + np.arange(len(positions))
-    return vstack(parts, format="csr")[source]
-
-
-def _columns_with(network: Network, arrivals: Arrivals, n_nodes: int) -> pl.DataFrame | None:
-    """The node table with the given rows; a column that they lack keeps its values."""
-    if network.columns is None or (arrivals.columns is None and n_nodes == network.n_nodes):
-        return network.columns
-    import polars as pl
-
-    longer = network.columns.vstack(network.columns.clear(n_nodes - network.n_nodes))
-    source = np.arange(n_nodes)
-    source[arrivals.declared] = n_nodes + np.arange(len(arrivals.declared))
-    given = pl.DataFrame() if arrivals.columns is None else arrivals.columns
-    return longer.with_columns(
-        pl.concat([longer.select(name), given.select(name)], how="vertical_relaxed")[
-            source
-        ].to_series()
-        for name in given.columns
-        if name in longer.columns
     )
 
 
@@ -193,6 +149,7 @@ def _removals(network: Network, removed: EdgeList, leaving: np.ndarray) -> Pairs
 def _no_such_link(removed: EdgeList, record: int) -> InputError:
     source, target = removed.ids[[removed.source[record], removed.target[record]]].tolist()
     where = " in that layer" if removed.layer_names else ""
+    link = f"{source!r}-{target!r}{where}"
     return InputError(
-        f"{removed.origin}, {removed.place(record)}: there is no link {source!r}-{target!r}{where} to remove"
+        f"{removed.origin}, {removed.place(record)}: there is no link {link} to remove"
     )

@@ -1,6 +1,8 @@
 """Giving communities the ids of those that they descend from, and telling what happened."""
 
+import itertools
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -9,19 +11,27 @@ from coterie.partition.model import Changes, Event, Model, Move
 
 
 def inherit_ids(
-    before: np.ndarray, after: np.ndarray, old_sizes: np.ndarray, next_id: int
+    before: np.ndarray,
+    after: np.ndarray,
+    old_sizes: np.ndarray,
+    next_id: int,
+    frozen: np.ndarray | None = None,
 ) -> tuple[np.ndarray, list[Event], int]:
     """Rename the communities of `after`. Returns the labels, the events and the next unused id.
 
     `before` is each node's old id, or -1; `old_sizes` counts by id, with the nodes that have left.
-    The largest overlaps are matched first, each old id and each new community once.
+    The largest overlaps are matched first, each old id and each new community once. The id of a
+    community with `frozen` nodes stays with those.
     """
     sizes = np.bincount(after + 1)[1:]
     old, new, shared = _overlaps(before, after, sizes)
     name = np.full(len(sizes) + 1, UNASSIGNED)  # the last is what -1 picks
     survives = np.zeros(len(old_sizes), np.bool_)
+    if frozen is not None:
+        name[after[frozen]], survives[before[frozen]] = before[frozen], True
     # Where more than half of both agree there is no contest; that settles nearly all at once.
     clear = (2 * shared > old_sizes[old]) & (2 * shared > sizes[new])
+    clear &= ~survives[old] & (name[new] < 0)
     name[new[clear]], survives[old[clear]] = old[clear], True
     contested = np.flatnonzero(~survives[old] | (name[new] < 0))
     contested = contested[np.lexsort((old[contested], -shared[contested]))]
@@ -35,20 +45,20 @@ def inherit_ids(
     fresh = fresh[np.argsort(-sizes[fresh], kind="stable")]
     name[fresh] = next_id + np.arange(len(fresh))
 
-    splits: dict[int, list[int]] = {}
-    merges: dict[int, list[int]] = {}
-    for was, now, members in overlaps:
-        if not survives[was] and 2 * members > old_sizes[was]:
-            merges.setdefault(int(name[now]), []).append(was)
-        elif name[now] >= next_id and 2 * members > sizes[now]:
-            splits.setdefault(was, []).append(int(name[now]))
-    explained = {other for others in (*splits.values(), *merges.values()) for other in others}
-    ended = np.flatnonzero((old_sizes > 0) & ~survives)
+    lost = (old_sizes > 0) & ~survives
+    named = [
+        (was, int(name[now]), 2 * n > old_sizes[was], 2 * n > sizes[now])
+        for was, now, n in overlaps
+    ]
+    merges = [(now, was) for was, now, most_of_old, _ in named if most_of_old and lost[was]]
+    splits = [(was, now) for was, now, _, most_of_new in named if most_of_new and now >= next_id]
+    born = np.setdiff1d(name[fresh], [part for _, part in splits])
+    ended = np.setdiff1d(np.flatnonzero(lost), [part for _, part in merges])
     events = [
-        *(Event("born", new_id) for new_id in name[fresh].tolist() if new_id not in explained),
-        *(Event("split", parent, tuple(parts)) for parent, parts in sorted(splits.items())),
-        *(Event("merged", heir, tuple(parts)) for heir, parts in sorted(merges.items())),
-        *(Event("ended", old_id) for old_id in ended.tolist() if old_id not in explained),
+        *(Event("born", community) for community in born.tolist()),
+        *_grouped("split", splits),
+        *_grouped("merged", merges),
+        *(Event("ended", community) for community in ended.tolist()),
     ]
     return name[after], events, next_id + len(fresh)
 
@@ -76,10 +86,15 @@ def carry_ids_over(previous: Model, model: Model) -> Model:
     return replace(model, fit=replace(model.fit, labels=labels), changes=changes, next_id=next_id)
 
 
+def _grouped(kind: str, pairs: list[tuple[int, int]]) -> list[Event]:
+    groups = itertools.groupby(sorted(pairs), itemgetter(0))
+    return [Event(kind, key, tuple(other for _, other in group)) for key, group in groups]
+
+
 def _overlaps(
     before: np.ndarray, after: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Old id, new label and shared members, for each pair that has some. Equal labels cost no sort."""
+    """Old id, new label and shared members, for each pair with some. Equal labels cost no sort."""
     differ = np.flatnonzero(before != after)
     unchanged = sizes - np.bincount(after[differ] + 1, minlength=len(sizes) + 1)[1:]
     differ = differ[(before[differ] >= 0) & (after[differ] >= 0)]

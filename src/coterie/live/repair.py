@@ -64,15 +64,13 @@ def reoptimise(
     labels[region] = _named(found[n_ids:], np.arange(n_ids), labels)
 
 
-def reconnect(
-    graph: Graph, labels: np.ndarray, start: np.ndarray, lost: Pairs, newcomers: np.ndarray
-) -> None:
+def reconnect(graph: Graph, labels: np.ndarray, start: np.ndarray, lost: Pairs) -> None:
     """Split the communities that a change has cut in two.
 
-    `start` is each node's community before anything moved; the `newcomers` had none.
+    `start` is each node's community before the change, or -1. Those were connected, so it is
+    enough to look where links were `lost` and where nodes have come and gone.
     """
     stayed = labels == start
-    stayed[newcomers] = False
     moved = np.flatnonzero(~stayed)
     entries, owners = entries_of(graph.indptr, moved)
     movers, neighbours = moved[owners], graph.indices[entries].astype(np.int64)
@@ -93,7 +91,7 @@ def reconnect(
     if len(suspects := np.concatenate(suspect)):
         members = members_of(labels, suspects)
         parts = connected_parts(graph.subgraph(members), labels[members].astype(np.uint32))
-        # The part with a community's first node keeps its label; which part keeps the id comes later.
+        # The part with the first node keeps the label. Which part keeps the id is settled later.
         keepers = np.unique(labels[members], return_index=True)[1]
         apart = ~np.isin(parts, keepers)
         labels[members[apart]] = labels.max() + 1 + compact(parts[apart])[0]

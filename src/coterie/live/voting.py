@@ -1,99 +1,154 @@
-"""Choosing a community for nodes whose neighbours mostly have one."""
+"""Choosing a community for nodes whose neighbours mostly have one.
+
+Labels are shifted by 1 here, so that 0 is no community and they can index arrays unsigned.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from coterie.leiden.objective import Tally, tally_row
+from coterie.leiden.objective import Tally
+from coterie.live.rows import Rows
 from coterie.numeric.graph import Graph, span
-from coterie.numeric.jit import kernel
+from coterie.numeric.jit import inline, kernel
 
 SWEEPS = 3  # over nodes that link to each other, after each has a first choice
+LOYALTY = 1.5  # a node's head start for the community that it had: in links, plus in log-odds
+NEGLIGIBLE = -14.0  # log-odds against the best choice
+FEW_COMMUNITIES = 4096  # up to here, scratch space for all of them costs a call next to nothing
 
 
 class Ballot(NamedTuple):
-    """What is known of the communities, by id."""
+    """What is known of the communities, by label."""
 
     expected: np.ndarray  # the share of a node's weight that chance would send there
-    room: np.ndarray  # how many more nodes fit in
-    classes: np.ndarray  # its column in the features' logits, or -1
-    communities: np.ndarray  # the id for each such column
-    sharpness: float  # the log-odds that a link of weight 1 is worth
+    sizes: np.ndarray
+    communities: np.ndarray  # those that features describe, in the order of the opinions' columns
+    classes: np.ndarray  # each community's column among those, or -1
+    bias: np.ndarray  # of each column
+    min_size: int
+    max_size: int
+    per_link: float  # the log-odds that a link of weight 1 is worth
+    per_opinion: float  # and a unit of the features' opinion
 
 
-@kernel
-def vote(graph: Graph, labels: np.ndarray, logits: np.ndarray, ballot: Ballot) -> np.ndarray:
-    """Fill in the first `labels`, one for each row of `graph`, and return their confidence.
+def vote(
+    rows: Rows, known: np.ndarray, earlier: np.ndarray, opinions: np.ndarray, ballot: Ballot
+) -> tuple[np.ndarray, np.ndarray]:
+    """A label and a confidence for each row.
 
-    Labels are shifted by 1, so that 0 is no community. The later ones belong to the fixed
-    neighbours. A node's row of `logits` is its features' opinion, or all zeros.
+    `known` labels the model's nodes, and `earlier` the rows. A row of `opinions` scores each of
+    `ballot.communities` by a node's context, or is all zeros.
     """
-    n_rows = len(graph.indptr) - 1
-    confidence = np.zeros(n_rows)
-    tally = Tally(np.zeros(len(ballot.room), np.float32), np.empty(len(ballot.room) + 1, np.uint32))
-    scores = np.empty(len(ballot.room))
-    # Those that can choose go first, and wake their neighbours: a long chain costs no more sweeps.
-    queue, queued = np.empty(2 * n_rows, np.int64), np.zeros(n_rows, np.bool_)
-    queue[:n_rows] = np.arange(n_rows)
-    head, tail, entangled = 0, n_rows, False
-    while head < tail:
-        node = queue[head]
-        head += 1
-        confidence[node] = _choose(graph, labels, node, logits[node], ballot, tally, scores)
-        for entry in span(graph.indptr, node):
-            other = graph.indices[entry]
-            entangled |= other < n_rows
-            if (
-                labels[node]
-                and other < min(head, n_rows)
-                and not labels[other]
-                and not queued[other]
-            ):
-                queue[tail], queued[other] = other, True
-                tail += 1
-    for _ in range(SWEEPS if entangled else 0):
-        for node in range(n_rows):
-            confidence[node] = _choose(graph, labels, node, logits[node], ballot, tally, scores)
-    return confidence
+    votes = known.take(rows.outward.indices)
+    if len(ballot.sizes) < FEW_COMMUNITIES + 16 * len(votes):
+        return _vote(rows.outward._replace(indices=votes), rows.inward, earlier, opinions, ballot)
+    # Keep the cost with the links: put only the communities that can be chosen on the ballot.
+    parts = votes, earlier, ballot.communities
+    standing = np.union1d(np.concatenate(parts), np.zeros(1, np.uint32))
+    votes, earlier, communities = (standing.searchsorted(part).astype(np.uint32) for part in parts)
+    short = ballot._replace(
+        expected=ballot.expected[standing],
+        sizes=ballot.sizes[standing],
+        communities=communities,
+        classes=ballot.classes[standing],
+    )
+    outward = rows.outward._replace(indices=votes)
+    labels, confidence = _vote(outward, rows.inward, earlier, opinions, short)
+    return standing[labels], confidence
 
 
 @kernel
+def _vote(
+    votes: Graph, inward: Graph, earlier: np.ndarray, opinions: np.ndarray, ballot: Ballot
+) -> tuple[np.ndarray, np.ndarray]:
+    n_rows, n_labels = len(earlier), len(ballot.sizes)
+    labels, sizes, confidence = earlier.copy(), ballot.sizes.copy(), np.zeros(n_rows)
+    tally = Tally(np.zeros(n_labels, np.float32), np.empty(n_labels + 1, np.uint32))
+    scores = np.empty(n_labels + len(ballot.communities))
+    entangled = np.flatnonzero(inward.indptr[1:] > inward.indptr[:-1])
+    # A node that could not choose goes again once a neighbour has, so chains cost no more sweeps.
+    queue, waiting = np.empty(2 * n_rows, np.int64), np.zeros(n_rows, np.bool_)
+    queue[:n_rows] = np.arange(n_rows)
+    turn, queued = 0, n_rows
+    while turn < queued + SWEEPS * len(entangled):
+        sweeping = turn >= queued
+        node = entangled[(turn - queued) % len(entangled)] if sweeping else queue[turn]
+        turn += 1
+        own = labels[node]
+        if own and own == earlier[node] and sizes[own] <= ballot.min_size:
+            continue
+        sizes[own] -= 1
+        count = _count_votes(votes, inward, labels, node, tally)
+        labels[node], confidence[node] = _choose(
+            tally, count, opinions[node], earlier[node], sizes, ballot, scores
+        )
+        sizes[labels[node]] += 1
+        waiting[node] = turn <= n_rows and not labels[node]
+        if labels[node] and not sweeping:
+            for entry in span(inward.indptr, node):
+                if waiting[inward.indices[entry]]:
+                    queue[queued], waiting[inward.indices[entry]] = inward.indices[entry], False
+                    queued += 1
+    return labels, confidence
+
+
+@inline
+def _count_votes(votes: Graph, inward: Graph, labels: np.ndarray, node: int, tally: Tally) -> int:
+    count = 0
+    for entry in span(votes.indptr, node):
+        count = _add_vote(tally, count, votes.indices[entry], votes.weights[entry])
+    for entry in span(inward.indptr, node):
+        count = _add_vote(tally, count, labels[inward.indices[entry]], inward.weights[entry])
+    return count
+
+
+@inline
+def _add_vote(tally: Tally, count: int, label: np.uint32, weight: float) -> int:
+    tally.touched[np.uint64(count)] = label
+    is_first = (tally.sums[label] == 0) & (label > 0)
+    tally.sums[label] += weight
+    return count + is_first
+
+
+@inline
 def _choose(
-    graph: Graph,
-    labels: np.ndarray,
-    node: int,
-    logits: np.ndarray,
-    ballot: Ballot,
     tally: Tally,
+    count: int,
+    opinion: np.ndarray,
+    earlier: np.uint32,
+    sizes: np.ndarray,
+    ballot: Ballot,
     scores: np.ndarray,
-) -> float:
-    ballot.room[labels[node]] += 1
-    count = np.int64(tally_row(graph, labels, node, tally, 0))
-    degree = 0.0
+) -> tuple[np.uint32, float]:
+    """The likeliest community that has room, and its probability. This empties `tally`."""
+    degree, has_opinion = 0.0, False
     for slot in range(count):
-        degree += tally.sums[tally.touched[slot]] * (tally.touched[slot] > 0)
-    has_features = logits.any()
-    for community in ballot.communities[: len(logits) if has_features else 0]:
-        if tally.sums[community] == 0:
-            tally.touched[count] = community
-            count += 1
-    best, best_score = 0, -np.inf
+        degree += tally.sums[tally.touched[slot]]
+    for value in opinion:
+        has_opinion |= value != 0
+    if has_opinion:
+        for label in ballot.communities:
+            tally.touched[count] = label
+            count += tally.sums[label] == 0
+    best, best_score = np.uint32(0), -np.inf
     for slot in range(count):
         label = tally.touched[slot]
-        score = ballot.sharpness * (tally.sums[label] - degree * ballot.expected[label])
-        if has_features:
-            score += logits[ballot.classes[label]] if ballot.classes[label] >= 0 else logits.mean()
-        scores[slot] = score if label else -np.inf
-        tally.sums[label] = 0
-        if label and ballot.room[label] > 0 and score > best_score:
+        score = ballot.per_link * (tally.sums[label] - degree * ballot.expected[label])
+        if has_opinion and ballot.classes[label] >= 0:
+            column = np.uint64(ballot.classes[label])
+            score += ballot.per_opinion * (opinion[column] + ballot.bias[column])
+        if label == earlier:
+            score += LOYALTY * (ballot.per_link + has_opinion * ballot.per_opinion)
+        scores[slot], tally.sums[label] = score, 0
+        if score > best_score and sizes[label] < ballot.max_size:
             best, best_score = label, score
-    labels[node] = best
-    ballot.room[best] -= 1
     if not best:
-        return 0.0
+        return best, 0.0
     odds = 0.0
     for slot in range(count):
-        odds += np.exp(scores[slot] - best_score)
-    if not has_features:  # it may belong where it has no link
-        odds += np.exp(-ballot.sharpness * degree * ballot.expected[best] - best_score)
-    return 1 / odds
+        if scores[slot] - best_score > NEGLIGIBLE:
+            odds += np.exp(scores[slot] - best_score)
+    if not has_opinion:  # it may belong where it has no link
+        odds += np.exp(-ballot.per_link * degree * ballot.expected[best] - best_score)
+    return best, 1 / odds

@@ -1,5 +1,7 @@
 """Changing links. Only the rows concerned are worked on; the rest are copied in long runs."""
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +12,17 @@ from coterie.numeric.graph import entries_of
 from coterie.numeric.jit import kernel, tight_kernel
 from coterie.numeric.parallel import over_rows
 
-LARGEST_STORED = 2.0**20  # a layer is rescaled rather than store more; kernels work in float32
+# Kernels work in float32, so a layer is rescaled rather than let its largest weight stray further.
+WIDEST_RATIO = 2.0**20
+SMALLEST_STORED = 1e-300  # a link never rounds to none
 
 
 class Edited(NamedTuple):
     links: Links
-    lost: Pairs  # the deleted entries, from both ends, in stored units
-    gained: Pairs  # the added ones likewise
+    lost: Pairs  # the deleted entries, from both ends, in the old links' stored units
+    gained: Pairs  # the added ones, in the new links' units
     absent: np.ndarray  # the records of `removed` that matched no link
+    repeats: int  # how many added records fell on a link that was already there
 
 
 def with_changes(
@@ -32,75 +37,102 @@ def with_changes(
 
     `added` has explicit weights, in the user's unit, and explicit layers.
     """
-    links = _widened(links, n_nodes, n_layers, added)
-    gained = _both_ways(added._replace(weights=added.weights / links.scales[added.layers]))
     removed = added.take(slice(0)) if removed is None else removed
-    touched = np.unique(np.concatenate([gained.first, removed.first, removed.second])).astype(
-        np.int64
-    )
-    entries, owners = entries_of(links.indptr, touched)
-    weights = links.weights[entries] if len(links.weights) else np.ones(len(entries))
-    layers = links.layers[entries] if len(links.layers) else np.zeros(len(entries), np.uint32)
-    present = Pairs(touched[owners].astype(np.uint32), links.indices[entries], weights, layers)
-
-    doomed, found = np.zeros(len(entries), np.bool_), np.zeros(len(removed.first), np.bool_)
+    touched = np.unique(np.concatenate([*added[:2], *removed[:2]])).astype(np.int64)
+    scales = _scales_for(links, n_layers, added)
+    links = replace(links, indptr=np.pad(links.indptr, (0, n_nodes - links.n_nodes), "edge"))
+    present = _rows(links, touched)
+    doomed, found = np.zeros(len(present.first), np.bool_), np.zeros(len(removed.first), np.bool_)
     for ends in (removed, removed.swapped()):
         _mark(present, ends, doomed, found)
+
+    links = _rescaled(links, scales)
+    kept = _rows(links, touched).take(~doomed)
+    stored = np.maximum(added.weights / scales[added.layers], SMALLEST_STORED)
+    gained = _both_ways(added._replace(weights=stored))
     gained = gained.take(np.lexsort((gained.weights, gained.layers, gained.second, gained.first)))
-    rows = Pairs(*_merge(present.take(~doomed), gained, weighted))
+    rows = Pairs(*_merge(kept, gained, weighted))
+    links = _spliced(links, touched, rows)
 
-    degrees = np.diff(links.indptr)
-    degrees[touched] = np.bincount(np.searchsorted(touched, rows.first), minlength=len(touched))
-    indptr = np.zeros(n_nodes + 1, np.int64)
-    np.cumsum(degrees, out=indptr[1:])
-
-    def spliced(old: np.ndarray, new: np.ndarray) -> np.ndarray:
-        column = np.empty(indptr[-1], old.dtype)
-        over_rows(
-            lambda start, stop: _copy_others(
-                links.indptr, old, indptr, column, touched, start, stop
-            ),
-            indptr,
-        )
-        column[entries_of(indptr, touched)[0]] = new
-        return column
-
-    plain = not len(links.weights) and bool((rows.weights == 1).all())
-    edited = Links(
-        indptr,
-        spliced(links.indices, rows.second),
-        NO_WEIGHTS if plain else spliced(links.entry_weights(), rows.weights),
-        NO_LAYERS if n_layers == 1 else spliced(links.entry_layers(), rows.layers),
-        links.scales,
-    )
-    return Edited(edited, present.take(doomed), gained, np.flatnonzero(~found))
+    if doomed.any() and len(links.weights):  # what is left may be far lighter than what went
+        largest = _largest(links.weights, links.layers, n_layers)
+        faint = (largest > 0) & (largest < 1 / WIDEST_RATIO)
+        if faint.any():
+            factors = np.where(faint, largest, 1)
+            links = _rescaled(links, scales * factors)
+            gained = gained._replace(weights=gained.weights / factors[gained.layers])
+    repeats = _count_links(kept) + _count_links(gained) - _count_links(rows)
+    return Edited(links, present.take(doomed), gained, np.flatnonzero(~found), repeats)
 
 
 def without_nodes(links: Links, keep: np.ndarray) -> Links:
     """Drop the nodes outside the mask `keep`, which must have no links left, and close the gaps."""
     position = (np.cumsum(keep) - 1).astype(np.uint32)
     indptr = links.indptr[np.append(keep, True)]
-    return Links(indptr, position[links.indices], links.weights, links.layers, links.scales)
+    return Links(indptr, position.take(links.indices), links.weights, links.layers, links.scales)
 
 
-def _widened(links: Links, n_nodes: int, n_layers: int, added: Pairs) -> Links:
-    """The same links, with empty rows and layers added, in units that suit `added` too."""
-    scales, weights = np.append(links.scales, np.ones(n_layers - links.n_layers)), links.weights
+def _rows(links: Links, nodes: np.ndarray) -> Pairs:
+    """The entries of some nodes, with explicit weights and layers."""
+    entries, owners = entries_of(links.indptr, nodes)
+    weights = links.weights[entries] if len(links.weights) else np.ones(len(entries))
+    layers = links.layers[entries] if len(links.layers) else np.zeros(len(entries), np.uint32)
+    return Pairs(nodes[owners].astype(np.uint32), links.indices[entries], weights, layers)
+
+
+def _count_links(entries: Pairs) -> int:
+    return int(np.count_nonzero(entries.first <= entries.second))
+
+
+def _largest(weights: np.ndarray, layers: np.ndarray, n_layers: int) -> np.ndarray:
+    if n_layers == 1:
+        return np.array([weights.max(initial=0)])
     largest = np.zeros(n_layers)
-    np.maximum.at(largest, added.layers, added.weights)
+    np.maximum.at(largest, layers, weights)
+    return largest
+
+
+def _scales_for(links: Links, n_layers: int, added: Pairs) -> np.ndarray:
+    """Each layer's unit: the present one, unless the layer is empty or `added` dwarfs it."""
+    new_layers = (0, n_layers - links.n_layers)
+    scales = np.pad(links.scales, new_layers, constant_values=1)
+    largest = _largest(added.weights, added.layers, n_layers)
+    is_empty = np.pad(links.volumes, new_layers) == 0
+    return np.where((is_empty & (largest > 0)) | (largest / WIDEST_RATIO > scales), largest, scales)
+
+
+def _rescaled(links: Links, scales: np.ndarray) -> Links:
+    """The same links in other units. `scales` may go on to layers that have no links yet."""
     with np.errstate(over="ignore"):
-        ratios = largest / scales
-    unlike = (largest > 0) & ((ratios > LARGEST_STORED) | (ratios < 1 / LARGEST_STORED))
-    if unlike.any() or n_layers > links.n_layers:
-        empty = np.append(links.volumes, np.zeros(n_layers - links.n_layers)) == 0
-        changed = np.where((largest > 0) & empty | (ratios > LARGEST_STORED), largest, scales)
-        if (changed != scales)[~empty].any():
-            weights = np.maximum(
-                links.entry_weights() * (scales / changed)[links.entry_layers()], 1e-300
-            )
-        scales = changed
-    indptr = np.append(links.indptr, np.full(n_nodes - links.n_nodes, links.indptr[-1]))
-    return Links(indptr, links.indices, weights, links.layers, scales)
+        factors = links.scales / scales[: links.n_layers]
+    if (factors == 1).all() or (factors == 1)[links.volumes > 0].all():
+        return replace(links, scales=scales)
+    weights = np.maximum(links.entry_weights() * factors[links.entry_layers()], SMALLEST_STORED)
+    return replace(links, weights=weights, scales=scales)
+
+
+def _spliced(links: Links, touched: np.ndarray, rows: Pairs) -> Links:
+    """The links with `rows` in place of those of the sorted `touched`."""
+    degrees = np.diff(links.indptr)
+    degrees[touched] = np.bincount(np.searchsorted(touched, rows.first), minlength=len(touched))
+    indptr = np.zeros(len(links.indptr), np.int64)
+    np.cumsum(degrees, out=indptr[1:])
+    places = entries_of(indptr, touched)[0]
+
+    def column(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+        whole = np.empty(indptr[-1], old.dtype)
+        over_rows(partial(_copy_others, links.indptr, old, indptr, whole, touched), indptr)
+        whole[places] = new
+        return whole
+
+    plain = not len(links.weights) and bool((rows.weights == 1).all())
+    return Links(
+        indptr,
+        column(links.indices, rows.second),
+        NO_WEIGHTS if plain else column(links.entry_weights(), rows.weights),
+        NO_LAYERS if links.n_layers == 1 else column(links.entry_layers(), rows.layers),
+        links.scales,
+    )
 
 
 def _both_ways(pairs: Pairs) -> Pairs:
@@ -128,12 +160,8 @@ def _merge(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Merge two sorted lists of entries; those of one pair and layer become one."""
     room = len(one.first) + len(other.first)
-    rows, columns, layers = (
-        np.empty(room, np.uint32),
-        np.empty(room, np.uint32),
-        np.empty(room, np.uint32),
-    )
-    weights = np.empty(room)
+    rows, columns = np.empty(room, np.uint32), np.empty(room, np.uint32)
+    weights, layers = np.empty(room), np.empty(room, np.uint32)
     size = left = right = 0
     for _ in range(room):
         from_one = right == len(other.first) or (

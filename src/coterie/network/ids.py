@@ -12,6 +12,8 @@ from coterie.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
+MOST_SLOTS_PER_ID = 8  # in a table that finds integers without a search
+
 
 def as_id_array(ids: Iterable[Any]) -> np.ndarray:
     """Return the ids as int64 where all of them fit, else as Python objects."""
@@ -108,11 +110,24 @@ class NodeIds:
         order = np.argsort(self.values, kind="stable")
         return self.values[order], order
 
+    @cached_property
+    def _table(self) -> tuple[int, np.ndarray] | None:
+        """For integers that lie close together: the position of each from `below` on, or -1."""
+        below, above = int(self.values.min()) - 1, int(self.values.max()) + 1
+        if above - below > MOST_SLOTS_PER_ID * len(self) or max(-below, above) > 2**62:
+            return None
+        table = np.full(above - below + 1, -1)
+        table[self.values - below] = np.arange(len(self))
+        return below, table
+
     def find(self, ids: np.ndarray) -> np.ndarray:
         """The position of each id, or -1 for one that is not here."""
         if not len(self) or not len(ids):
             return np.full(len(ids), -1, dtype=np.int64)
         if self.values.dtype != object and ids.dtype != object:
+            if self._table is not None:
+                below, table = self._table  # whatever is out of range lands on a -1 at an end
+                return table.take(ids - below, mode="clip")
             ranked, order = self._sorted
             places = np.minimum(np.searchsorted(ranked, ids), len(ranked) - 1)
             return np.where(ranked[places] == ids, order[places], -1)
