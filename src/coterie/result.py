@@ -276,4 +276,7 @@ class Result:
         options = self.model.options
         if options["k"]:
             options = options | {"k": len(np.unique(labels[labels >= 0]))}
-        return Result(replace(self.model, fit=fit, options=options, next_id=next_id, changes=None))
+        # Updates must not optimise the user's choice away.
+        upkeep = {"drift": self.model.upkeep.get("drift", 0.0), "chosen": True}
+        model = replace(self.model, fit=fit, options=options, changes=None)
+        return Result(replace(model, next_id=next_id, upkeep=upkeep))

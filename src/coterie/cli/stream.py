@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from coterie.errors import InputError
+from coterie.network.ids import as_id_array
+from coterie.network.raw import NodeList
 from coterie.result import Result
 
 KEYS = ("node", "neighbours", "layers", "features", "attributes")
@@ -19,35 +21,34 @@ def answer_lines(found: Result, lines: Iterable[bytes], inference: str) -> None:
         if not line.strip():
             continue
         try:
-            answer = _answer(found, json.loads(line), inference)
-        except (
-            ValueError,
-            RecursionError,
-            OverflowError,
-        ) as error:  # InputError and bad JSON among them
+            answer = _answer(found, _request(line), inference)
+        except (ValueError, OverflowError) as error:  # InputError among them
             answer = {"line": number, "error": str(error)}
         print(json.dumps(answer), flush=True)
 
 
-def _answer(found: Result, request: Any, inference: str) -> dict[str, Any]:
-    if isinstance(request, dict):
-        request = {SPELLINGS.get(key, key): value for key, value in request.items()}
-    if not isinstance(request, dict) or "node" not in request or not set(request) <= set(KEYS):
-        raise InputError(f'a line must be an object with "node", and any of {", ".join(KEYS[1:])}')
+def _request(line: bytes) -> dict[str, Any]:
+    """The line's keys in our spelling, without those that are null."""
+    try:
+        given = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the line is not JSON: {error}") from error
+    if not isinstance(given, dict) or given.keys().isdisjoint(["node", "id"]):
+        raise InputError('a line must be an object with "node"')
+    request = {SPELLINGS.get(key, key): value for key, value in given.items()}
+    if unknown := [key for key in request if key not in KEYS]:
+        raise InputError(f"unknown key {unknown[0]!r}. A line may have {', '.join(KEYS)}.")
+    return {key: value for key, value in request.items() if value is not None or key == "node"}
+
+
+def _answer(found: Result, request: dict[str, Any], inference: str) -> dict[str, Any]:
     node = _node_id(request["node"])
     edges = _links(node, request.get("neighbours", []))
     for name, neighbours in _object(request, "layers").items():
         edges += [(*link, name) for link in _links(node, neighbours)]
-    nodes: Any = [node]
-    if attributes := _object(request, "attributes"):
-        nodes = _described(node, attributes)
-    features = request.get("features")
-    if features is not None:
-        if not isinstance(features, list) or not all(
-            value is None or isinstance(value, int | float) for value in features
-        ):
-            raise InputError('"features" must be a list of numbers')
-        features = np.array([features], np.float64)
+    attributes = _object(request, "attributes")
+    nodes = NodeList(as_id_array([node]), _table(attributes) if attributes else None)
+    features = _row(request["features"]) if "features" in request else None
     placed = found.assign(edges, nodes=nodes, features=features, inference=inference)
     answer = {
         "node": node,
@@ -81,15 +82,17 @@ def _links(node: Any, neighbours: Any) -> list[tuple[Any, ...]]:
     return [(node, _node_id(other), weight) for other, weight in pairs]
 
 
-def _described(node: Any, attributes: dict[str, Any]) -> Any:
+def _row(values: Any) -> np.ndarray:
+    if not isinstance(values, list) or not all(isinstance(v, int | float | None) for v in values):
+        raise InputError('"features" must be a list of numbers')
+    return np.array([values], np.float64)
+
+
+def _table(attributes: dict[str, Any]) -> Any:
     import polars as pl
 
-    from coterie.network.ids import as_id_array
-    from coterie.network.raw import NodeList
-
-    if any(isinstance(value, dict) for value in attributes.values()):
-        raise InputError("an attribute must be text, a number, or a list of numbers")
-    return NodeList(
-        as_id_array([node]),
-        pl.DataFrame({name: [value] for name, value in attributes.items()}, strict=False),
-    )
+    for name, value in attributes.items():
+        items = value if isinstance(value, list) else [value]
+        if any(isinstance(item, dict | list) for item in items):
+            raise InputError(f"the attribute {name!r} must be text, a number, or a list of those")
+    return pl.DataFrame({name: [value] for name, value in attributes.items()}, strict=False)

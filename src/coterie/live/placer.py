@@ -55,7 +55,7 @@ class Placer:
         if inputs is not None and self._classifier is not None:
             weights, reach = self._classifier.weights, self.mixture.reach
             if self._smooths_opinions:
-                opinions = context_of(rows, inputs @ weights, self._stored, reach)
+                opinions = context_of(rows, _narrowed(inputs, weights), self._stored, reach)
             else:
                 opinions = context_of(rows, inputs, self._stored, reach) @ weights
         return self._vote(rows, np.full(rows.n_rows, -1), opinions, self._ballot)
@@ -139,7 +139,8 @@ class Placer:
     def _stored(self) -> Stored:
         inputs, context = (self.model.fit.learned[name] for name in ("inputs", "context"))
         if self._classifier is not None and self._smooths_opinions:
-            inputs, context = inputs @ self._classifier.weights, context @ self._classifier.weights
+            weights = self._classifier.weights
+            inputs, context = _narrowed(inputs, weights), _narrowed(context, weights)
         return Stored(inputs, context, self._degrees.astype(np.float32))
 
     @cached_property
@@ -184,3 +185,8 @@ class Placer:
         shifted = (earlier + 1).astype(np.uint32)
         labels, confidence = vote(rows, self._known, shifted, opinions, ballot)
         return labels.astype(np.int64) - 1, confidence
+
+
+def _narrowed(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """rows · weights. For so few columns, waking BLAS's threads would cost more than the work."""
+    return np.einsum("ij,kj->ik", rows, np.ascontiguousarray(weights.T))

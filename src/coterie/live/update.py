@@ -53,7 +53,9 @@ class _Update:
         self.upkeep = {"drift": 0.0, "stress": [[], []]} | model.upkeep
         self.rng = np.random.default_rng([model.options["seed"], len(self.network.links.indices)])
         self.bounds = Bounds(*(model.options[name] for name in Bounds._fields))
-        self.is_optimum = model.method == "leiden" and not model.fit.feature_weight
+        self.is_optimum = model.method == "leiden" and not (
+            model.fit.feature_weight or "chosen" in model.upkeep
+        )
 
         objective = links_objective(self.network.links, self.fit.layer_weights)
         frozen = self.fit.learned.get("frozen", objective.frozen)

@@ -10,9 +10,9 @@ import numpy as np
 from coterie.leiden.objective import Tally
 from coterie.live.rows import Rows
 from coterie.numeric.graph import Graph, span
-from coterie.numeric.jit import inline, kernel
+from coterie.numeric.jit import inline, tight_kernel
 
-SWEEPS = 3  # over nodes that link to each other, after each has a first choice
+MOST_TURNS = 4  # for a node among others that are being placed
 LOYALTY = 1.5  # a node's head start for the community that it had: in links, plus in log-odds
 NEGLIGIBLE = -14.0  # log-odds against the best choice
 FEW_COMMUNITIES = 4096  # up to here, scratch space for all of them costs a call next to nothing
@@ -58,24 +58,53 @@ def vote(
     return standing[labels], confidence
 
 
-@kernel
+class _Progress(NamedTuple):
+    """The state of a vote."""
+
+    labels: np.ndarray
+    confidence: np.ndarray
+    sizes: np.ndarray
+    queue: np.ndarray  # rows in the order of their turns
+    turns: np.ndarray  # how many each row has had or is waiting for
+    waiting: np.ndarray  # whether it is waiting
+    tally: Tally
+    scores: np.ndarray  # of the communities in `tally`
+
+
 def _vote(
     votes: Graph, inward: Graph, earlier: np.ndarray, opinions: np.ndarray, ballot: Ballot
 ) -> tuple[np.ndarray, np.ndarray]:
     n_rows, n_labels = len(earlier), len(ballot.sizes)
-    labels, sizes, confidence = earlier.copy(), ballot.sizes.copy(), np.zeros(n_rows)
-    tally = Tally(np.zeros(n_labels, np.float32), np.empty(n_labels + 1, np.uint32))
-    scores = np.empty(n_labels + len(ballot.communities))
-    entangled = np.flatnonzero(inward.indptr[1:] > inward.indptr[:-1])
-    # A node that could not choose goes again once a neighbour has, so chains cost no more sweeps.
-    queue, waiting = np.empty(2 * n_rows, np.int64), np.zeros(n_rows, np.bool_)
-    queue[:n_rows] = np.arange(n_rows)
-    turn, queued = 0, n_rows
-    while turn < queued + SWEEPS * len(entangled):
-        sweeping = turn >= queued
-        node = entangled[(turn - queued) % len(entangled)] if sweeping else queue[turn]
+    progress = _Progress(
+        earlier.copy(),
+        np.zeros(n_rows),
+        ballot.sizes.copy(),
+        np.arange(MOST_TURNS * n_rows),
+        np.ones(n_rows, np.uint8),
+        np.ones(n_rows, np.bool_),
+        Tally.sized(n_labels),
+        np.empty(n_labels),
+    )
+    _take_turns(votes, inward, earlier, opinions, ballot, progress)
+    return progress.labels, progress.confidence
+
+
+@tight_kernel
+def _take_turns(
+    votes: Graph,
+    inward: Graph,
+    earlier: np.ndarray,
+    opinions: np.ndarray,
+    ballot: Ballot,
+    progress: _Progress,
+) -> None:
+    """Every row chooses, and one that changes its mind gives its neighbours another turn."""
+    labels, confidence, sizes, queue, turns, waiting, tally, scores = progress
+    turn, queued = 0, len(labels)
+    while turn < queued:
+        node = queue[turn]
         turn += 1
-        own = labels[node]
+        own, waiting[node] = labels[node], False
         if own and own == earlier[node] and sizes[own] <= ballot.min_size:
             continue
         sizes[own] -= 1
@@ -84,13 +113,13 @@ def _vote(
             tally, count, opinions[node], earlier[node], sizes, ballot, scores
         )
         sizes[labels[node]] += 1
-        waiting[node] = turn <= n_rows and not labels[node]
-        if labels[node] and not sweeping:
+        if labels[node] != own:
             for entry in span(inward.indptr, node):
-                if waiting[inward.indices[entry]]:
-                    queue[queued], waiting[inward.indices[entry]] = inward.indices[entry], False
+                other = inward.indices[entry]
+                if not waiting[other] and turns[other] < MOST_TURNS:
+                    queue[queued], waiting[other] = other, True
+                    turns[other] += 1
                     queued += 1
-    return labels, confidence
 
 
 @inline

@@ -49,8 +49,7 @@ def with_changes(
     links = _rescaled(links, scales)
     kept = _rows(links, touched).take(~doomed)
     stored = np.maximum(added.weights / scales[added.layers], SMALLEST_STORED)
-    gained = _both_ways(added._replace(weights=stored))
-    gained = gained.take(np.lexsort((gained.weights, gained.layers, gained.second, gained.first)))
+    gained = _sorted(_both_ways(added._replace(weights=stored)))
     rows = Pairs(*_merge(kept, gained, weighted))
     links = _spliced(links, touched, rows)
 
@@ -140,6 +139,13 @@ def _both_ways(pairs: Pairs) -> Pairs:
     loops = pairs.first == pairs.second
     halves = pairs._replace(weights=pairs.weights * (1 + loops)), pairs.swapped().take(~loops)
     return Pairs(*map(np.concatenate, zip(*halves, strict=True)))
+
+
+def _sorted(entries: Pairs) -> Pairs:
+    """By ends, layer and weight, so that repeats add up alike in any order of the records."""
+    keys = entries.first.astype(np.int64) << 32 | entries.second
+    ties = [column for column in (entries.weights, entries.layers) if (column != column[:1]).any()]
+    return entries.take(np.lexsort([*ties, keys]) if ties else np.argsort(keys))
 
 
 @kernel
