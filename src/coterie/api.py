@@ -14,6 +14,7 @@ from coterie.partition.options import check_choice, check_whole
 from coterie.result import Result
 
 MANY_COMMUNITIES = 100  # from here an embedding has too few dimensions to tell them apart
+HONOURED_BY_ALL: dict[str, tuple[Any, ...]] = {"device": ("cpu", "auto"), "refine": (False,)}
 
 
 def detect(
@@ -97,8 +98,9 @@ def detect(
             estimator = METHODS[
                 choose_method(network, k, attributes) if method == "auto" else method
             ]()
-        if device in ("cpu", "auto") and "device" not in estimator.get_params():
-            del options["device"]  # running on the CPU honours both
+        for name, values in HONOURED_BY_ALL.items():
+            if options.get(name) in values and name not in estimator.get_params():
+                del options[name]
         model = estimator.set_params(**options).model_of(network, attributes)
         if previous is not None:
             from coterie.live.matching import carry_ids_over

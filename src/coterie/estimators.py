@@ -1,5 +1,6 @@
 """The three methods as scikit-learn-style estimators. Their fields are every knob there is."""
 
+from copy import copy
 from dataclasses import fields, replace
 from typing import Any, ClassVar, Self
 
@@ -31,9 +32,17 @@ class Estimator(Options):
     def set_params(self, **params: Any) -> Self:
         for name, value in params.items():
             if name not in self.get_params():
-                raise InputError(f"the method {self.name} cannot honour {name}")
+                able = [other for other, kind in METHODS.items() if name in kind().get_params()]
+                hint = f"; {' and '.join(able)} can" if able else ""
+                raise InputError(f"the method {self.name} cannot honour {name}{hint}")
             setattr(self, name, value)
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        inputs = InputTags(sparse=True, pairwise=True, positive_only=True)
+        return Tags("clusterer", TargetTags(required=False), input_tags=inputs)
 
     def __repr__(self) -> str:
         changed = (f for f in fields(self) if getattr(self, f.name) is not f.default)
@@ -75,7 +84,10 @@ class Estimator(Options):
             network,
             fit,
             self.name,
-            self.get_params(),
+            {
+                name: copy(value) if isinstance(value, dict | list | set | np.ndarray) else value
+                for name, value in self.get_params().items()
+            },
             encoding,
             (*network.notices, *notices),
             next_id=int(fit.labels.max()) + 1,

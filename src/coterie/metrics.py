@@ -15,12 +15,14 @@ from coterie.network.network import Network
 from coterie.partition import scores
 from coterie.partition.given import given_partition
 from coterie.partition.labels import each_unassigned_alone
+from coterie.partition.options import check_positive
 
 __all__ = ["accuracy", "ari", "conductance", "modularity", "nmi"]
 
 
 def modularity(graph: Any, partition: Any, resolution: float = 1.0, weighted: bool = True) -> float:
     """Newman's modularity, averaged equally over the layers. NaN for a graph without links."""
+    check_positive("resolution", resolution, or_zero=True)
     network = read(graph, weighted=weighted)
     return scores.modularity(network.links, _labels_on(network, partition), resolution)
 

@@ -1,5 +1,6 @@
 """The `coterie` command: thin over the Python API, and importing nothing heavy for `--help`."""
 
+import atexit
 import gc
 import logging
 import os
@@ -29,8 +30,11 @@ def main() -> NoReturn:
     worker.start()
     while worker.is_alive():
         worker.join(0.2)  # the signal may reach another thread, which would not end the wait
-    gc.freeze()  # spares the interpreter a last collection
-    sys.exit(status[0] if status else CRASHED)
+    # Taking the interpreter apart object by object would add a twentieth to a short command.
+    atexit._run_exitfuncs()
+    with suppress(OSError):
+        sys.stderr.flush()
+    os._exit(status[0] if status else CRASHED)
 
 
 def run(arguments: list[str]) -> int:

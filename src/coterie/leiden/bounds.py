@@ -8,8 +8,8 @@ from coterie.errors import InputError
 from coterie.feedback import count as counted
 from coterie.leiden.coarsening import contract
 from coterie.leiden.moving import move_nodes
-from coterie.leiden.objective import Objective, expected_weight
-from coterie.leiden.search import optimise, singletons, within
+from coterie.leiden.objective import UNBOUNDED, Objective, expected_weight
+from coterie.leiden.search import FINE, SETTLED, cycle, optimise, singletons, within
 from coterie.numeric.graph import Graph, span
 from coterie.numeric.jit import kernel
 from coterie.partition.labels import (
@@ -20,6 +20,8 @@ from coterie.partition.labels import (
     members_by_label,
 )
 from coterie.partition.options import Bounds
+
+MOST_POLISHES = 3
 
 
 def assignable(graph: Graph, evidence: np.ndarray, bounds: Bounds) -> np.ndarray:
@@ -58,7 +60,7 @@ def conform(
     """Make `labels` meet the bounds, losing little modularity. Meeting them already, they stay.
 
     A node without evidence is alone, or unassigned under `k` or `min_size`. With `polish`, a
-    repair is followed by all the single moves that the bounds allow. With `joined`, features join
+    repair is followed by the moves that the bounds allow. With `joined`, features join
     the components, so that none is too small for `min_size`.
     """
     result = labels.astype(np.int64)
@@ -102,7 +104,7 @@ def _repair(
     rng: np.random.Generator,
     polish: bool,
 ) -> np.ndarray:
-    smallest, largest = bounds.min_size or 1, bounds.max_size or len(labels)
+    smallest, largest = bounds.min_size or 1, min(bounds.max_size or UNBOUNDED, len(labels))
     capped = objective.bounded(None, largest)
     oversized = np.bincount(labels)[labels] > largest
     if oversized.any():
@@ -117,7 +119,12 @@ def _repair(
         if sizes.max() > largest or sizes.min() < smallest:
             _transfer(objective.graph, labels, *members_by_label(labels, len(sizes)), size)
     if polish:
-        move_nodes(objective.bounded(smallest, largest), labels, rng, 1e-6)
+        bounded = objective.bounded(smallest, largest)
+        move_nodes(bounded, labels, rng, FINE)
+        for _ in range(MOST_POLISHES):
+            labels, correction = cycle(bounded, labels, rng)
+            if correction <= SETTLED:
+                break
     return labels
 
 
@@ -159,7 +166,7 @@ def _merge(
         if fewer == count and count <= counts[1]:
             return mapping[labels]  # what is still too small is filled up afterwards
         if fewer == count:
-            objective = replace(objective, max_size=2**62)  # the excess is moved out afterwards
+            objective = replace(objective, max_size=UNBOUNDED)  # the excess is moved out later
         mapping, count = groups[mapping], fewer
 
 
@@ -184,12 +191,17 @@ def _merge_round(
             if gain > gains[node] and sizes[node] + sizes[other] <= largest:
                 gains[node], partners[node] = gain, other
     merged = np.arange(count).astype(np.uint32)
-    received = np.zeros(count, np.bool_)
-    for node in np.argsort(-gains, kind="mergesort")[: 2 * budget]:
-        other = partners[node]
-        free = other != node and merged[other] == other and not received[node]
-        if budget and free and sizes[node] + sizes[other] <= largest:
-            merged[node], received[other] = other, True
+    weight = mass.sum(axis=1)
+    received = np.full(count, -1.0)  # the weight taken in, or -1 for none
+    for mover in np.argsort(-gains, kind="mergesort")[: 2 * budget]:
+        node, other = mover, partners[mover]
+        if weight[node] > weight[other]:  # a hub stays put, so that many can join it in one round
+            node, other = other, node
+        free = other != node and merged[other] == other and merged[node] == node
+        # Gains were worked out before the round, and hold only while the partner is much the same.
+        fresh = received[node] < 0 and received[other] <= weight[other] / 4
+        if budget and free and fresh and sizes[node] + sizes[other] <= largest:
+            merged[node], received[other] = other, max(received[other], 0) + weight[node]
             sizes[other] += sizes[node]
             budget -= 1
     return merged

@@ -127,8 +127,8 @@ def _contract(
     for group in range(rows[0], rows[1]):
         count = np.uint64(0)
         for slot in span(offsets, group):
-            prefetch(graph.indptr, nodes[min(np.int64(slot) + 8, last)])
-            ahead = graph.indptr[nodes[min(np.int64(slot) + 4, last)]]
+            prefetch(graph.indptr, nodes[min(int(np.int64(slot)) + 8, last)])
+            ahead = graph.indptr[nodes[min(int(np.int64(slot)) + 4, last)]]
             prefetch(graph.indices, ahead)
             prefetch(graph.indices, ahead + 16)
             count = tally_row(graph, groups, nodes[slot], tally, count)

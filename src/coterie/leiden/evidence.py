@@ -52,10 +52,11 @@ def gather_evidence(
     if network.features is None:
         return Evidence(network.links)
     mix, learned = weigh_features(network, layer_weights, feature_weight, rng)
-    if not mix.mixture.similarity_share:
-        return Evidence(network.links, 0.0, mix.mixture.weight, learned)
-    links = with_layer(network.links, mix.similarity_graph(rng))
-    return Evidence(links, mix.mixture.similarity_share, mix.mixture.weight, learned)
+    weight = mix.mixture.weight
+    if not feature_weight and not mix.mixture.similarity_share:
+        return Evidence(network.links, 0.0, weight, learned)
+    # Here this layer is the only way in which features count, so it gets their whole weight.
+    return Evidence(with_layer(network.links, mix.similarity_graph(rng)), weight, weight, learned)
 
 
 def weigh_features(

@@ -24,19 +24,23 @@ EFFORTS = ("fast", "default", "best")
 
 @dataclass(kw_only=True, eq=False)
 class LeidenOptions(Options):
-    resolution: float | str = 1.0
-    effort: str = "default"
-    initial: Any = None
-    frozen: Collection[Any] | None = None
+    resolution: float | str = 1.0  # higher gives smaller communities; or "auto"
+    effort: str = "default"  # or "fast", "best"
+    initial: Any = None  # a partition to start from, of some nodes or all
+    frozen: Collection[Any] | None = None  # nodes that stay grouped as in `initial`
 
     def check(self, network: Network) -> None:
         super().check(network)
         check_choice("effort", self.effort, EFFORTS)
         if self.resolution != "auto":
             check_positive('resolution, unless "auto",', self.resolution)
-        if self.frozen is not None and self.initial is None:
+        if self.frozen is None:
+            return
+        if isinstance(self.frozen, str) or not isinstance(self.frozen, Collection):
+            raise InputError(f"frozen must be a collection of nodes, not {self.frozen!r}")
+        if self.initial is None:
             raise InputError("frozen nodes need `initial`, to say which communities they stay in")
-        if self.frozen is not None and any(self.bounds):
+        if any(self.bounds):
             raise InputError("frozen nodes cannot be combined with k, min_size or max_size")
 
 
@@ -53,7 +57,7 @@ def fit_leiden(network: Network, options: LeidenOptions) -> Fit:
     layer_weights = options.given_layer_weights(network)
     evidence = gather_evidence(network, layer_weights, options.feature_weight, rng)
     objective = links_objective(evidence.links, evidence.shares(layer_weights))
-    has_evidence = objective.mass.any(axis=1)
+    has_evidence = objective.mass.sum(axis=1) > 0
     auto = options.resolution == "auto"
     resolution = choose_resolution(objective, rng) if auto else float(options.resolution)
     objective = objective.at_resolution(resolution)

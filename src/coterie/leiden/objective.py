@@ -21,6 +21,7 @@ from coterie.numeric.parallel import over_rows
 # Beyond this many layers the lightest share one null model, unless exact ones cost no more
 # memory than the links do. That keeps the cost with the edges, not with layers × nodes.
 EXACT_LAYERS = 16
+UNBOUNDED = 2**62
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Objective:
     sizes: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # empty: no bounds
     frozen: np.ndarray = field(default_factory=lambda: np.empty(0, np.bool_))  # empty: none are
     min_size: int = 0  # no move takes a community below this; above 0, none is made or ended
-    max_size: int = 2**62
+    max_size: int = UNBOUNDED
 
     @property
     def n_nodes(self) -> int:
@@ -44,7 +45,8 @@ class Objective:
         if not min_size and not max_size:
             return self
         sizes = self.sizes if len(self.sizes) else np.ones(self.n_nodes, np.int64)
-        return replace(self, sizes=sizes, min_size=min_size or 0, max_size=max_size or 2**62)
+        largest = min(int(max_size or UNBOUNDED), UNBOUNDED)
+        return replace(self, sizes=sizes, min_size=int(min_size or 0), max_size=largest)
 
     def restricted_to(self, nodes: np.ndarray) -> "Objective":
         if len(nodes) == self.n_nodes:
@@ -76,7 +78,8 @@ def links_objective(links: Links, layer_weights: np.ndarray | None = None) -> Ob
     volume = float(links.volumes.sum())
     factors = links.factors(layer_weights)
     shares = factors * links.volumes
-    width = min(np.count_nonzero(shares), max(EXACT_LAYERS, 8 * len(links.layers) // links.n_nodes))
+    affordable = max(EXACT_LAYERS, 8 * len(links.layers) // links.n_nodes)
+    width = min(int(np.count_nonzero(shares)), affordable)
     column = np.minimum(np.argsort(np.argsort(-shares, kind="stable")), width - 1)
     scale = factors * np.sqrt(volume / np.bincount(column, shares)[column])
     cells = links.rows().astype(np.int64) * width + column[links.layers]

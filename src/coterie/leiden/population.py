@@ -53,7 +53,8 @@ def evolve(
     members = run_each(lambda i: optimise(objective, streams[i], starts[i]), size, entries)
     scores = [objective.quality(member) for member in members]
 
-    def breed(stream: np.random.Generator) -> tuple[np.ndarray, float]:
+    def breed(index: int) -> tuple[np.ndarray, float]:
+        stream = streams[index]
         first, second = sorted(stream.choice(size, 2, replace=False), key=lambda i: -scores[i])
         mutate = stream.random() < 0.4
         partner = _mutant(objective, members[first], stream) if mutate else members[second]
@@ -66,7 +67,7 @@ def evolve(
     with task("Recombining partitions", offspring // BROOD) as advance:
         for _ in range(offspring // BROOD):
             streams, best = rng.spawn(BROOD), max(scores)
-            for child, score in run_each(lambda index: breed(streams[index]), BROOD, entries):
+            for child, score in run_each(breed, BROOD, entries):
                 _admit(members, scores, child, score)
             idle = 0 if max(scores) > best + 1e-12 else idle + BROOD
             advance()

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -116,7 +116,7 @@ def vector_kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """A helper pasted into its callers, so that it costs no call."""
-    return numba.njit(inline="always", error_model="numpy")(function)
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
@@ -134,7 +134,7 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 # prefetch(array, flat_index) starts loading an element into the cache. Any index is safe.
-prefetch: Callable[[np.ndarray, Any], None] = intrinsic(_prefetch)
+prefetch = cast(Callable[[np.ndarray, Any], None], intrinsic(_prefetch))
 
 
 @inline

@@ -36,7 +36,7 @@ def using_threads(threads: int | None) -> Iterator[None]:
     if threads is None:
         yield
         return
-    if not isinstance(threads, int | np.integer) or threads < 1:
+    if not isinstance(threads, int | np.integer) or isinstance(threads, bool) or threads < 1:
         raise InputError(f"threads must be a whole number of 1 or more, not {threads!r}")
     from threadpoolctl import threadpool_limits
 

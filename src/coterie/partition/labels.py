@@ -3,7 +3,7 @@
 import numpy as np
 
 from coterie.numeric.graph import Graph, span
-from coterie.numeric.jit import inline, kernel
+from coterie.numeric.jit import inline, kernel, tight_kernel
 
 UNASSIGNED = -1
 
@@ -36,7 +36,10 @@ def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 @kernel
 def compact(labels: np.ndarray) -> tuple[np.ndarray, int]:
     """Renumber uint32 labels from 0 in order of first appearance, and count them."""
-    number = np.zeros(np.int64(labels.max()) + 1 if len(labels) else 0, np.uint32)
+    highest = np.uint32(0)
+    for label in labels:
+        highest = max(highest, label)
+    number = np.zeros(np.int64(highest) + 1, np.uint32)
     dense = np.empty(len(labels), np.uint32)
     count = 0
     for node, label in enumerate(labels):
@@ -86,22 +89,41 @@ def _root(parents: np.ndarray, node: np.uint32) -> np.uint32:
     return node
 
 
-@kernel
 def connected_parts(graph: Graph, labels: np.ndarray) -> np.ndarray:
-    """Split each community into its connected parts, each named by its first node."""
-    indptr, indices = graph.indptr, graph.indices
-    parents = np.arange(len(labels)).astype(np.uint32)
-    for node in range(len(labels)):
-        root = np.uint32(node)
-        for entry in span(indptr, node):
-            neighbour = indices[entry]
-            if (neighbour < node) & (labels[neighbour] == labels[node]):
+    """Split each community into its connected parts, each named by its first node.
+
+    Two links of each node join nearly all of a community. Only the nodes that are then outside
+    its largest part need their other links read, since every link is stored at both ends.
+    """
+    parents = np.arange(len(labels), dtype=np.uint32)
+    _join(graph, labels, parents, parents.copy(), 2)
+    sizes = np.bincount(parents)
+    roots = np.flatnonzero(sizes)
+    roots = roots[np.argsort(sizes[roots])]
+    largest = np.empty(int(labels.max(initial=0)) + 1, np.uint32)
+    largest[labels[roots]] = roots
+    outside = np.flatnonzero(parents != largest.take(labels)).astype(np.uint32)
+    _join(graph, labels, parents, outside, len(graph.indices))
+    return parents
+
+
+@tight_kernel
+def _join(
+    graph: Graph, labels: np.ndarray, parents: np.ndarray, nodes: np.ndarray, most: int
+) -> None:
+    """Join `nodes` to `most` neighbours in their community, then point every node at its root."""
+    for node in nodes:
+        root, left = _root(parents, node), most
+        for entry in span(graph.indptr, node):
+            neighbour = graph.indices[entry]
+            if labels[neighbour] == labels[node]:
                 other = _root(parents, neighbour)
                 parents[max(root, other)] = min(root, other)
-                root = min(root, other)
+                root, left = min(root, other), left - 1
+                if not left:
+                    break
     for node in range(len(labels)):
         parents[node] = parents[parents[node]]
-    return parents
 
 
 def components(graph: Graph) -> np.ndarray:

@@ -52,13 +52,19 @@ def accuracy(first: np.ndarray, second: np.ndarray) -> float:
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
     rows, columns = sorted(map(each_unassigned_alone, (first, second)), key=np.max)
-    overlap = csr_array((np.ones(len(rows)), (rows, columns)))
+    shared = csr_array((np.ones(len(rows)), (rows, columns))).tocoo()
+    # A pair that shares more nodes than the two have elsewhere is in every best matching. Settling
+    # those first spares the solver, whose time grows with the square of the communities.
+    certain = 3 * shared.data > np.bincount(rows)[shared.row] + np.bincount(columns)[shared.col]
+    overlap = shared.tocsr()[np.setdiff1d(shared.row, shared.row[certain])]
+    overlap = overlap[:, np.setdiff1d(shared.col, shared.col[certain])]
     overlap.data += 1
     # A spare column for each row lets it go unmatched; the 1 keeps those entries from being 0.
     padded = hstack([overlap, eye_array(overlap.shape[0])], format="csr")
     padded.indices, padded.indptr = padded.indices.astype(np.int32), padded.indptr.astype(np.int32)
     matched = min_weight_full_bipartite_matching(padded, maximize=True)
-    return float((padded[matched] - 1).sum() / len(rows))
+    contested = (padded[matched] - 1).sum() if overlap.nnz else 0
+    return float((shared.data[certain].sum() + contested) / len(rows))
 
 
 def _sizes(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
