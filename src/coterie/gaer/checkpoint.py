@@ -47,7 +47,7 @@ class Checkpoint:
                 part.encode() if isinstance(part, str) else np.ascontiguousarray(part).data
             )
         whole_team = team.total(np.frombuffer(digest.digest()[:8], np.uint16).astype(np.int64))
-        self._prefix = f"{hashlib.sha256(whole_team).hexdigest()[:16]}-rank{team.rank}-"
+        self._prefix = f"{hashlib.sha256(whole_team.tobytes()).hexdigest()[:16]}-rank{team.rank}-"
 
     def restore(self, name: str) -> State | None:
         """The saved state, if every rank has it from the same epoch."""

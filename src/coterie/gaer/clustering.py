@@ -22,7 +22,8 @@ OVERSHOOT_BUDGET = 600_000  # nodes × starts, at default effort
 SHARPENING_ROUNDS = 10
 SAMPLED_ROWS = 6000
 NEIGHBOURS = 30
-RESOLUTION = 0.25
+RESOLUTIONS = (0.25, 0.5, 1)
+NEARLY_BEST = 0.85
 
 
 def linked_clusters(
@@ -58,7 +59,15 @@ def free_clusters(embedding: Tensor, resolution: float, rng: np.random.Generator
     team = Team.alone(len(embedding), embedding.device)
     sample = team.fetch(embedding, team.sample(SAMPLED_ROWS, rng))
     graph = neighbour_graph(sample, int(np.clip(len(sample) // 4, 2, NEIGHBOURS)), rng)
-    labels = optimise(graph_objective(graph).at_resolution(RESOLUTION * resolution), rng)
+    objective = graph_objective(graph)
+    # A low resolution keeps a wide region whole, but runs regions together where they overlap.
+    ladder = [optimise(objective.at_resolution(rung * resolution), rng) for rung in RESOLUTIONS]
+    scores = [objective.at_resolution(resolution).quality(labels) for labels in ladder]
+    labels = next(
+        labels
+        for labels, score in zip(ladder, scores, strict=True)
+        if score >= NEARLY_BEST * max(scores)
+    )
     return nearest_centre(embedding, centres_of(sample, team.tensor(labels.astype(np.int64))))
 
 

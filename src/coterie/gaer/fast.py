@@ -45,7 +45,9 @@ def embed(
 ) -> Embedded:
     """Embed this rank's nodes. `k` is the number of communities, or a guess at it."""
     rng = np.random.default_rng([options.seed, 0])
-    graph = graph.with_mean_weight_one()
+    if team.total(len(graph.weights)):
+        total, entries = team.total([graph.degrees().sum(), len(graph.indices)])
+        graph = graph._replace(weights=graph.entry_weights() * np.float32(entries / total))
     shared = checkpoint.stage(
         "input", lambda: share_neighbourhoods(graph, features, k, options.feature_weight, team, rng)
     )
@@ -122,7 +124,9 @@ def share_neighbourhoods(
         if trust:
             reach, steps = mix.mixture.reach, SMOOTHING_STEPS
             parts.append(mix.inputs)
-        similar = mix.similarity_graph(rng) if mix.mixture.similarity_share else None
+        similar = (
+            mix.similarity_graph(team.own_stream(rng)) if mix.mixture.similarity_share else None
+        )
         share = mix.mixture.similarity_share
         del mix
     if trust < 1:

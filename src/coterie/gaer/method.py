@@ -36,7 +36,9 @@ REFINING_BUDGET = {"fast": 0, "default": BUDGET // 30, "best": BUDGET}
 def fit_gaer(network: Network, options: GaerOptions) -> Fit:
     layer_weights = options.given_layer_weights(network)
     objective = links_objective(network.links, layer_weights)
-    fit = Fit(np.full(network.n_nodes, -1), objective.mass.any(axis=1), layer_weights=layer_weights)
+    fit = Fit(
+        np.full(network.n_nodes, -1), objective.mass.sum(axis=1) > 0, layer_weights=layer_weights
+    )
     placeable = int(fit.evidence.sum()) if network.features is None else network.n_nodes
     possible_counts(Bounds(options.k, options.min_size if options.k else None), placeable)
     needed = memory_needed(network.n_nodes, len(objective.graph.indices), network.features, options)

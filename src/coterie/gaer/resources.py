@@ -23,7 +23,7 @@ def memory_needed(n_nodes: int, entries: int, features: Any, options: GaerOption
 
 
 def choose_device(name: str, entries: int, needed: int) -> torch.device:
-    """With "auto", CUDA is taken for a job that is large enough to gain, and small enough to fit."""
+    """With "auto", CUDA is taken for a job large enough to gain and small enough to fit."""
     if name == "auto":
         worthwhile = entries >= GPU_ENTRIES and torch.cuda.is_available()
         return torch.device(
@@ -42,6 +42,6 @@ def choose_device(name: str, entries: int, needed: int) -> torch.device:
     device = torch.device(name)
     if kind == "cuda" and needed > (free := torch.cuda.mem_get_info(device)[0]):
         raise InputError(
-            f"this job needs about {needed / 1e9:.1f} GB on the GPU, which has {free / 1e9:.1f} GB free"
+            f"this job needs about {needed / 1e9:.1f} GB of GPU memory; {free / 1e9:.1f} GB are free"
         )
     return device

@@ -18,6 +18,7 @@ from coterie.numeric.walks import column_blocks, leading_eigenpairs, walk_rows
 NEIGHBOURS = 10
 TESTED_COLUMNS = 64
 NO_AGREEMENT, FULL_AGREEMENT = 0.03, 0.25
+FEWEST_DOUBTED_ENTRIES = 600
 NULL_NODES = 20_000
 ABOVE_CHANCE = 1.04  # how far the eigenvalues of structured links exceed those of random ones
 
@@ -29,7 +30,9 @@ class Blend(NamedTuple):
     structure: Tensor | None  # the links' leading eigenvectors, if they were needed on the way
 
     def similarity_graph(self, rng: np.random.Generator) -> Graph:
-        return neighbour_graph(self.inputs, NEIGHBOURS, rng)
+        return neighbour_graph(
+            self.inputs, int(np.clip(len(self.inputs) // 10, 1, NEIGHBOURS)), rng
+        )
 
 
 def blend(
@@ -53,16 +56,22 @@ def blend(
         return Blend(Mixture(1.0), projection, inputs, None)
     if not variances.any():
         return Blend(Mixture(0.0), projection, inputs, None)
-    directions = max(1, min((k or 7) - 1, 8))
-    agreement = _agreement(graph, inputs[:, :TESTED_COLUMNS], directions, team, rng)
-    if agreement >= FULL_AGREEMENT:
+    directions = max((k or 7) - 1, 1)  # what it takes to tell k communities apart
+    tested = inputs[:, : int(np.clip(team.n_rows // 10, 1, TESTED_COLUMNS))]
+    agreements = _agreements(graph, tested, team, rng)
+    leading = min(directions, 8, max(len(agreements) // 2, 1))
+    best = float(agreements[:leading].sum()) / leading
+    # Features that agree in fewer directions tell only some of the communities apart.
+    weakest = float(agreements[directions - 1]) if directions <= len(agreements) else 0.0
+    if weakest >= FULL_AGREEMENT:
         return Blend(Mixture(0.5), projection, inputs, None)
     values, vectors = leading_eigenpairs(graph, structure_width(k or 16), team, rng)
-    if _has_communities(graph, values, directions, team, rng):
-        return Blend(Mixture(0.5 * _ramp(agreement)), projection, inputs, vectors)
+    too_few_to_doubt = team.total(len(graph.indices)) < FEWEST_DOUBTED_ENTRIES
+    if too_few_to_doubt or _has_communities(graph, values, min(directions, 8), team, rng):
+        return Blend(Mixture(0.25 * (_ramp(best) + _ramp(weakest))), projection, inputs, vectors)
     # Noisy features cannot agree much even with good links, so allow for their noise.
-    clarity = 1 - np.median(variances) / variances[:directions].mean() if len(variances) > 16 else 1
-    return Blend(Mixture(1 - 0.5 * _ramp(agreement / max(clarity, 0.2))), projection, inputs, None)
+    clarity = 1 - np.median(variances) / variances[:leading].mean() if len(variances) > 16 else 1
+    return Blend(Mixture(1 - 0.5 * _ramp(best / max(clarity, 0.2))), projection, inputs, None)
 
 
 def structure_width(k: int) -> int:
@@ -73,28 +82,27 @@ def _ramp(agreement: float) -> float:
     return float(np.clip((agreement - NO_AGREEMENT) / (FULL_AGREEMENT - NO_AGREEMENT), 0, 1))
 
 
-def _agreement(
-    graph: Graph, inputs: Tensor, directions: int, team: Team, rng: np.random.Generator
-) -> float:
-    """The correlation across links of the features' best directions, less that of shuffled rows."""
+def _agreements(graph: Graph, inputs: Tensor, team: Team, rng: np.random.Generator) -> np.ndarray:
+    """The correlation across links of each direction of the features, above that of shuffled rows.
+
+    The directions are the best ones, and come best first.
+    """
     walk = SparseMatrix(walk_rows(graph), team)
     mean = team.mean(inputs)
     basis = whitening(team.gram(inputs, inputs) - team.n_rows * torch.outer(mean, mean).double())
     linked = team.total(np.count_nonzero(np.diff(graph.indptr))) / team.n_rows
 
-    def best_correlation(rows: Tensor) -> float:
+    def correlations(rows: Tensor) -> np.ndarray:
         rows -= mean
         lagged = torch.cat(
             [team.gram(rows, walk @ block) for block in column_blocks(rows, team)], 1
         )
-        values = torch.linalg.eigvalsh(basis.T @ (lagged + lagged.T) @ basis / 2)
-        # With few columns, the weaker directions say nothing of how useful the best ones are.
-        best = max(1, min(directions, len(values) // 2))
-        return float(values[-best:].sum()) / best
+        return torch.linalg.eigvalsh(basis.T @ (lagged + lagged.T) @ basis / 2).cpu().numpy()[::-1]
 
-    own_rng = np.random.default_rng([rng.integers(2**62), team.rank])
-    by_chance = best_correlation(inputs[team.tensor(own_rng.permutation(len(inputs)))])
-    return (best_correlation(inputs.clone()) - by_chance) / max(1 - by_chance, 0.1) / linked
+    stream, shuffles = team.own_stream(rng), int(np.clip(2000 // team.n_rows, 1, 8))
+    orders = (team.tensor(stream.permutation(len(inputs))) for _ in range(shuffles))
+    by_chance = np.mean([correlations(inputs[order]) for order in orders], axis=0).clip(0, 0.9)
+    return (correlations(inputs.clone()) - by_chance) / (1 - by_chance) / linked
 
 
 def _has_communities(

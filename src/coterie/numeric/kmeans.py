@@ -20,7 +20,7 @@ def kmeans(
     restarts: int = 8,
     reseat: bool = True,
 ) -> Tensor:
-    """The label of each of this rank's rows. Identical rows may leave some of the k labels unused."""
+    """The label of each of this rank's rows. Identical rows may leave some labels unused."""
     sample = team.fetch(rows, team.sample(_sample_size(k), rng))
     restarts = max(1, min(restarts, MOST_DISTANCES // (len(sample) * k)))
     centres, misfit = _lloyd(sample, _seeds(sample, k, restarts, rng))

@@ -1,5 +1,7 @@
 """The graph that links each row to its most similar rows."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -56,7 +58,7 @@ def _indexed(rows: Tensor, count: int) -> tuple[np.ndarray, np.ndarray]:
     faiss.omp_set_num_threads(thread_count())
     # With many cells, finding a row's cell would itself be quadratic without a graph index.
     coarse = f"IVF{cells}" if cells < 2000 else f"IVF{cells}_HNSW16"
-    index = faiss.index_factory(width, f"{coarse},SQ8", faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(width, f"{coarse},SQ8", faiss.METRIC_INNER_PRODUCT)
     index.cp.niter, index.cp.min_points_per_centroid, index.nprobe = 4, 1, CELLS_SEARCHED
     index.train(vectors[: cells * 30])
     index.add(vectors)

@@ -17,7 +17,7 @@ class SparseMatrix:
     """This rank's rows of a matrix. PyTorch's CSR product does the work; see the benchmarks."""
 
     def __init__(self, rows: Graph, team: Team, n_columns: int | None = None) -> None:
-        """Without `n_columns` the matrix is square, and what it multiplies is shared by rows too."""
+        """Without `n_columns` it is square, and what it multiplies is shared by rows too."""
         self.team = team
         self._shared = team.size > 1 and n_columns is None
         self._n_columns = team.n_rows if n_columns is None else n_columns

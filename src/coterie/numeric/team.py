@@ -40,6 +40,10 @@ class Team:
         generator = torch.Generator().manual_seed(int(rng.integers(2**62)))
         return torch.randn(shape, generator=generator, dtype=torch.float32).to(self.device)
 
+    def own_stream(self, rng: np.random.Generator) -> np.random.Generator:
+        """Random numbers for this rank alone. The shared `rng` stays in step on all ranks."""
+        return np.random.default_rng([int(rng.integers(2**62)), self.rank])
+
     def sum(self, part: Tensor) -> Tensor:
         """Add up each rank's part. The argument may be overwritten."""
         if self.size > 1:

@@ -66,9 +66,8 @@ def leading_eigenpairs(
     highest[team.rank] = degrees.max(initial=0)
     radius = 1 - extra / (team.total(highest).max() + extra)
 
-    own_rng = np.random.default_rng([rng.integers(2**62), team.rank])
     width = min(count + SPARE_VECTORS, team.n_rows)
-    vectors = team.normal(own_rng, graph.n_nodes, width)
+    vectors = team.normal(team.own_stream(rng), graph.n_nodes, width)
     values = vectors.new_zeros(width, dtype=torch.float64)
     if not total:
         return values[:0], vectors[:, :0]

@@ -43,11 +43,7 @@ class Options:
             raise InputError(f"min_size={self.min_size} is above max_size={self.max_size}")
         if self.k and self.k > network.n_nodes:
             raise InputError(f"k={self.k} is more than the {network.n_nodes:,} nodes")
-        if self.feature_weight is not None:
-            if network.features is None:
-                raise InputError("feature_weight was given, but no features or attributes")
-            if not isinstance(self.feature_weight, Real) or not 0 <= self.feature_weight <= 1:
-                raise InputError(f"feature_weight must be from 0 to 1, not {self.feature_weight!r}")
+        check_share(self.feature_weight, network.features is not None)
         self.given_layer_weights(network)
 
     def given_layer_weights(self, network: Network) -> np.ndarray | None:
@@ -106,3 +102,12 @@ def check_positive(name: str, value: Any, or_zero: bool = False) -> None:
 def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_share(feature_weight: Any, has_features: bool) -> None:
+    if feature_weight is None:
+        return
+    if not has_features:
+        raise InputError("feature_weight was given, but no features or attributes")
+    if not isinstance(feature_weight, Real) or not 0 <= float(feature_weight) <= 1:
+        raise InputError(f"feature_weight must be from 0 to 1, not {feature_weight!r}")

@@ -1,19 +1,20 @@
 """Node tables and feature tables: a row for each node, joined by its id."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from coterie.errors import InputError
+from coterie.io.files import File
 from coterie.io.graphs import comes_from
 from coterie.io.records import listed_nodes
 from coterie.io.tables.collecting import holds_integers, id_array, id_values
 from coterie.io.tables.frames import as_attribute
 from coterie.io.tables.headers import node_names
 from coterie.io.tables.names import ID_NAMES, is_total, listing, matching
-from coterie.io.tables.sheets import Sheet, Wanted
+from coterie.io.tables.sheets import Piece, Sheet, Wanted
 from coterie.io.tables.table import Table, first_true, opened, without_blank_rows
 from coterie.io.tables.values import number_matrix, typed
 from coterie.network.raw import NodeList
@@ -29,7 +30,17 @@ class Rows(NamedTuple):
 
 
 def node_table(source: Any, known: np.ndarray | None = None) -> NodeList:
-    rows = _rows(source, known)
+    return _node_list(_rows(source, known))
+
+
+def node_batches(file: File, known: np.ndarray) -> Iterator[NodeList]:
+    """A node table in pieces of bounded size. Ids are known to be distinct only within a piece."""
+    table = _opened(file, known)
+    for piece in table.pieces(list(range(table.width))):
+        yield _node_list(_rows_in(table, piece, known))
+
+
+def _node_list(rows: Rows) -> NodeList:
     table, frame = rows.table, rows.frame
     ids = frame[rows.id_name or frame.columns[0]]
     others = [column for column in frame if column.name != ids.name]
@@ -58,12 +69,27 @@ def _rows(source: Any, known: np.ndarray | None, for_features: bool = False) -> 
     if index is not None:  # it becomes the first column
         name = index.name if index.name is not None and index.name not in source.columns else ""
         source = source.set_axis(index.rename(name)).reset_index(allow_duplicates=True)
+    table = _opened(source, known)
+    return _rows_in(table, table.whole(), known, for_features, index)
+
+
+def _opened(source: Any, known: np.ndarray | None) -> Table:
     table = opened(source, None, Wanted.NODES)
     if isinstance(table, Sheet):
         table = node_names(table, known)
     if not table.width:
         raise InputError(f"{table.origin}: it has no columns")
-    frame, row_of = without_blank_rows(*table.whole())
+    return table
+
+
+def _rows_in(
+    table: Table,
+    piece: Piece,
+    known: np.ndarray | None,
+    for_features: bool = False,
+    index: Any = None,
+) -> Rows:
+    frame, row_of = without_blank_rows(*piece)
     names = table.names or [""] * table.width
     frame.columns = _distinct_names(names, table.origin)
 

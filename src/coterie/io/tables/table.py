@@ -15,7 +15,7 @@ from coterie.io.tables.delimited import text_sheet
 from coterie.io.tables.frames import as_polars
 from coterie.io.tables.sheets import Piece, Sheet, Wanted
 
-PARQUET_ROWS = 2_000_000
+PARQUET_ROWS = 500_000
 
 
 @dataclass(frozen=True)
