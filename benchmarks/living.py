@@ -14,13 +14,20 @@ import coterie
 from benchmarks.harness import Table, timed, times
 from benchmarks.networks import Data, lfr, load
 from coterie import Placement, Result
-from coterie.gaer.apam import WAYS
 from coterie.generate import planted_features
 from coterie.metrics import accuracy, nmi
 
 ATTRIBUTED = ("cora", "citeseer", "amazon_photo", "facebook")
-SPLITS = range(3)
-THREE_LAYERS = {"recipe": "paper", "encoder": "two-stage", "hidden": (64, 32)}
+SPLITS = range(5)
+THREE_LAYERS = {"recipe": "paper", "hidden": (64, 32)}
+# The paper's Table V for facebook: seconds, and NMI.
+PUBLISHED = {
+    "plain3": (20.1534, 0.537),
+    "plain2": (1.3720, 0.493),
+    "plain1": (0.2436, 0.447),
+    "apam1": (0.4034, 0.472),
+    "apam2": (3.2762, 0.516),
+}
 
 
 def tables(data: Path) -> Iterator[Table]:
@@ -95,38 +102,46 @@ def placing_quality(data: Path, with_features: bool) -> Table:
 def papers_experiment(network: Data) -> Iterator[Table]:
     split = Split.of(network, 0)
     fits = {
-        "paper, three layers": split.fit(method=coterie.GAER(k=network.k, **THREE_LAYERS)),
-        "default": split.fit(k=network.k),
+        encoder: split.fit(method=coterie.GAER(k=network.k, encoder=encoder, **THREE_LAYERS))
+        for encoder in ("two-stage", "gcn")
     }
-    figure = Table(
-        "The paper's Figure 4: the fitted 80% of facebook", ["recipe", "NMI", "accuracy"]
-    )
-    for recipe, found in fits.items():
+    default = split.fit(k=network.k)
+    table = Table("The paper's Figure 4: the fitted 80% of facebook", ["fit", "NMI", "accuracy"])
+    for encoder, found in [*fits.items(), (None, default)]:
+        name = f"paper's recipe, three {encoder} layers" if encoder else "default"
         scored = network.truth[split.old], found.labels
-        figure.add(recipe, nmi(*scored), accuracy(*scored))
-    yield figure
+        table.add(name, nmi(*scored), accuracy(*scored))
+    yield table
+    for encoder, found in fits.items():
+        yield _table_five(split, encoder, found, default)
 
+
+def _table_five(split: Split, encoder: str, found: Result, default: Result) -> Table:
     features = split.features(split.new)
 
-    def measure(recipe: str, way: str) -> tuple[float, float, float]:
+    def measure(result: Result, way: str) -> tuple[float, float]:
         def place(_: int) -> Placement:
-            found = fits[recipe]
-            return found.assign(split.edges, nodes=split.new, features=features, inference=way)
+            return result.assign(split.edges, nodes=split.new, features=features, inference=way)
 
-        scored = network.truth[split.new], place(0).labels  # this call does the fine-tuning
-        return timed(place, range(9))[0], nmi(*scored), accuracy(*scored)
+        labels = place(0).labels  # the first call does the fine-tuning
+        return timed(place, range(15))[0], nmi(split.network.truth[split.new], labels)
 
-    runs = [*itertools.product(list(fits)[:1], [*WAYS, "auto"]), ("default", "auto")]
-    measured = {run: measure(*run) for run in runs}
-    slowest, best, _ = measured["paper, three layers", "plain3"]
+    measured = {way: measure(found, way) for way in PUBLISHED}
+    measured["default assign"] = measure(found, "auto")
+    measured["default assign, default fit"] = measure(default, "auto")
     table = Table(
-        f"The paper's Table V: placing the other {len(split.new):,} nodes of facebook",
-        ["recipe", "inference", "ms", "faster", "NMI", "change", "accuracy"],
+        f"The paper's Table V: placing the other {len(split.new):,} nodes of facebook, "
+        f"after three {encoder} layers",
+        ["inference", "ms", "faster", "NMI", "change", "paper's ms", "paper's NMI"],
     )
-    for run, (seconds, score, hits) in measured.items():
-        speed = f"{1000 * seconds:.1f}", times(slowest / seconds)
-        table.add(*run, *speed, score, f"{score / best - 1:+.1%}", hits)
-    yield table
+    slowest, best = measured["plain3"]
+    for way, (seconds, score) in measured.items():
+        ours = f"{1000 * seconds:.1f}", times(slowest / seconds), score, f"{score / best - 1:+.1%}"
+        published = PUBLISHED.get(way)
+        table.add(
+            way, *ours, *((f"{1000 * published[0]:,.0f}", published[1]) if published else "--")
+        )
+    return table
 
 
 def placing_speed() -> Table:
@@ -206,7 +221,9 @@ def growing(adjacency: sparse.csr_array, steps: int = 100) -> Table:
     for name, step_of in orders.items():
         found, moved, seconds = coterie.detect(edges[step_of == 0]), [], []
         for step in range(1, steps + 1):
-            took, (later,) = timed(found.update, [edges[step_of == step]])
+            took, (later,) = timed(
+                found.update, [edges[step_of == step]]
+            )  # one call, on this batch
             moved.append(len(later.changes.moved) / len(found))
             seconds.append(took)
             found = later

@@ -49,6 +49,15 @@ def test_weights_count_in_any_unit(unit):
     assert placed.confidence[0] == pytest.approx(1 / (1 + (3 / 13) + (3 / 13) ** 3))
 
 
+def test_a_node_gets_the_same_answer_alone_as_in_a_batch(arriving):
+    found = arriving.fit(with_features=False)
+    edges = arriving.edges[arriving.edges[:, 1] < 200]
+    batch = answers(found.assign(edges))
+    for node in batch:
+        alone = found.assign(edges[edges[:, 0] == node], format="edgelist")
+        assert answers(alone) == {node: batch[node]}
+
+
 def test_an_unweighted_result_counts_each_pair_once():
     edges = [("g", "a"), ("g", "b"), ("g", "e", 9), ("e", "g"), ("g", "e")]
     found = coterie.detect(T, weighted=False)
@@ -128,6 +137,11 @@ def test_links_and_features_each_place_a_node(arriving, options):
     shuffled = np.random.default_rng(0).permutation(arriving.edges)[:, ::-1]
     backwards = found.assign(shuffled, nodes=new[::-1], features=rows[::-1])
     assert answers(backwards) == answers(both)
+
+
+def test_links_place_a_node_without_features_even_where_only_features_were_trusted(arriving):
+    placed = arriving.fit(k=4, feature_weight=1).assign(arriving.edges)
+    assert nmi(arriving.truth[200:], placed.labels) > 0.9
 
 
 def test_features_need_ids_and_the_fitted_width(arriving):

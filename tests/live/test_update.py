@@ -59,6 +59,43 @@ def test_a_node_follows_its_links_however_slowly_they_change(options):
     assert found[0] == found[20] != found[1]
 
 
+@pytest.mark.parametrize("method", ["gaer", "leiden"])
+def test_coming_back_to_k_disturbs_one_community_at_most(method):
+    ring = nx.ring_of_cliques(40, 4)  # modularity would rather join neighbouring cliques
+    found = coterie.detect(ring, k=30, method=method)
+    with_island = found.update([(-1, -2)])
+    assert (with_island.k, with_island.changes.events) == (30, [])
+    assert with_island[-1] == with_island[-2] >= 0
+    fewer = found.update(remove_nodes=list(found.communities[29]))
+    assert [event.kind for event in fewer.changes.events] == ["split", "ended"]
+    assert len({move.before for move in fewer.changes.moved}) == 1
+
+
+def test_a_change_everywhere_does_not_sweep_all_nodes_into_one_community():
+    graph, truth = planted(600, 30, degree=30, mixing=0.7)
+    edges = np.column_stack(graph.nonzero())
+    hubs = np.column_stack([np.flatnonzero(truth == 0)[np.arange(3000) % 20], np.arange(3000) // 5])
+    found = coterie.detect(edges[edges[:, 0] < edges[:, 1]], k=30)
+    assert np.bincount(found.update(hubs).labels).max() < 60
+
+
+def test_a_large_update_keeps_the_departments_of_a_dense_network(data):
+    edges = pl.read_csv(next((data / "email_eu_core").glob("edges.csv*"))).to_numpy()[:, :2]
+    late = (edges % 5 == 0).any(axis=1)
+    found = coterie.detect(edges[~late], k=42)
+    assert len(found.update(edges[late]).changes.moved) < len(found) / 5
+
+
+@pytest.mark.parametrize("method", ["gaer", "leiden"])
+def test_with_features_only_a_large_new_group_founds_a_community(arriving, method):
+    found, new = arriving.fit(method=method), range(500, 533)
+    edges = [*clique(new[:30]), (new[0], 0), *clique(new[30:])]
+    features = np.random.default_rng(0).normal(size=(33, 12))
+    later = found.update(edges, nodes=new, features=features)
+    assert later.changes.events == [("born", found.k, ())]
+    assert later.communities[-1] == set(new[:30])
+
+
 def test_a_node_follows_its_new_features(arriving):
     found = arriving.fit(k=4, feature_weight=1)
     other = int(np.flatnonzero(found.labels != found[0])[0])
@@ -210,4 +247,5 @@ def test_every_member_of_a_front_lives_on():
         assert member.assign(edges)[999] == member[0]
         later = member.update(edges)
         assert later[999] == later[0]
-        assert len(later.changes.moved) <= 1 and later.front == []
+        assert {move.node for move in later.changes.moved} <= {0, *graph[0]}
+        assert later.front == []

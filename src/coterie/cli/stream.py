@@ -35,7 +35,7 @@ def _request(line: bytes) -> dict[str, Any]:
         raise InputError(f"the line is not JSON: {error}") from error
     if not isinstance(given, dict) or given.keys().isdisjoint(["node", "id"]):
         raise InputError('a line must be an object with "node"')
-    request = {SPELLINGS.get(key, key): value for key, value in given.items()}
+    request: dict[Any, Any] = {SPELLINGS.get(key, key): value for key, value in given.items()}
     if unknown := [key for key in request if key not in KEYS]:
         raise InputError(f"unknown key {unknown[0]!r}. A line may have {', '.join(KEYS)}.")
     return {key: value for key, value in request.items() if value is not None or key == "node"}

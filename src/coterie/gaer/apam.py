@@ -155,9 +155,9 @@ def _align(near: np.ndarray, further: np.ndarray, n_old: int) -> np.ndarray:
             if neighbour < n_old and shared > most:
                 lenders[node], most = neighbour, shared
     for _ in range(3):
-        for node in np.flatnonzero(lenders < 0):
-            for neighbour in near[node]:
-                lenders[node] = max(lenders[node], lenders[neighbour - n_old])
+        for lone in np.flatnonzero(lenders < 0):
+            for neighbour in near[lone]:
+                lenders[lone] = max(lenders[lone], lenders[neighbour - n_old])
     return lenders
 
 

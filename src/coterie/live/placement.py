@@ -89,7 +89,9 @@ def _of_new_nodes(pairs: Pairs, n_old: int) -> Pairs:
 
 def _reasons(model: Model, rows: Rows, inputs: np.ndarray | None, labels: np.ndarray) -> np.ndarray:
     """For each row, what it means if it is unassigned."""
-    had_options = np.zeros(rows.n_rows, np.bool_) if inputs is None else inputs.any(axis=1)
+    had_options = np.zeros(rows.n_rows, np.bool_)
+    if inputs is not None:
+        had_options |= inputs.any(axis=1)
     for graph, theirs in ((rows.outward, model.fit.labels), (rows.inward, labels)):
         had_options[graph.rows()[theirs[graph.indices] >= 0]] = True
     had_options &= bool(model.options["max_size"])

@@ -9,10 +9,10 @@ import numpy as np
 
 from coterie.errors import InputError
 from coterie.leiden.likelihood import planted_model
-from coterie.leiden.objective import links_objective
+from coterie.leiden.objective import UNBOUNDED, links_objective
 from coterie.live.context import Stored, context_of
 from coterie.live.rows import Rows, rows_within
-from coterie.live.voting import Ballot, vote
+from coterie.live.voting import Candidates, Rules, Voters, Worths, vote
 from coterie.network.evidence import as_evidence
 from coterie.numeric.graph import row_sums
 from coterie.numeric.mixture import Mixture
@@ -58,19 +58,21 @@ class Placer:
                 opinions = context_of(rows, _narrowed(inputs, weights), self._stored, reach)
             else:
                 opinions = context_of(rows, inputs, self._stored, reach) @ weights
-        return self._vote(rows, np.full(rows.n_rows, -1), opinions, self._ballot)
+        return self._vote(rows, _newcomers(rows.n_rows, opinions), self._rules)
 
     def place_again(
-        self, rows: Rows, inputs: np.ndarray | None, earlier: np.ndarray
+        self, rows: Rows, inputs: np.ndarray | None, nodes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        """Labels and contexts for nodes that had the labels `earlier`, from all of their links."""
+        """Labels and contexts for the sorted `nodes`, old or new, from all of their links."""
         context = opinions = None
         if inputs is not None:
             learned = self.model.fit.learned
             stored = Stored(learned["inputs"], learned["context"], None)
             context = context_of(rows, inputs, stored, self.mixture.reach)
             opinions = None if self._classifier is None else context @ self._classifier.weights
-        return self._vote(rows, earlier, opinions, self._ballot)[0], context
+        voters, old = _newcomers(len(nodes), opinions), nodes[nodes < len(self._known)]
+        voters.labels[: len(old)], voters.degrees[: len(old)] = self._known[old], self._degrees[old]
+        return self._vote(rows, voters, self._rules)[0], context
 
     def inference(self, way: str) -> Inference:
         """One of the paper's ways, fine-tuned on first use."""
@@ -97,16 +99,18 @@ class Placer:
         return links.factors(self.model.fit.layer_weights) * len(links.indices)
 
     @cached_property
-    def worths(self) -> list[float]:
-        """The log-odds of a link, and of a unit of opinion. Updates hand them on."""
+    def worths(self) -> Worths:
+        """Updates hand these on, since they take a pass over all links."""
         if "worths" in self.model.upkeep:
-            return self.model.upkeep["worths"]
+            return Worths(*self.model.upkeep["worths"])
         fit, links = self.model.fit, self.model.network.links
         objective = links_objective(links, fit.layer_weights)
         planted = planted_model(objective, each_unassigned_alone(fit.labels))
-        per_link = max(planted.log_odds, LEAST_LOG_ODDS) * self.mixture.link_trust
+        link_trust, feature_trust = self.mixture.link_trust, self.mixture.feature_trust
+        log_odds = max(planted.log_odds, LEAST_LOG_ODDS)
+        whole = Worths(log_odds, float(planted.resolution), link_trust, feature_trust)
         if self._classifier is None:
-            return [per_link, 0.0]
+            return whole
 
         # A context already holds much of what links say, and some partitions cannot be read off
         # features at all. So take the balance that best puts old nodes where they are.
@@ -114,15 +118,18 @@ class Placer:
         nodes = nodes[:: 1 + len(nodes) // REHEARSED_NODES]
         unit = objective.volume / max(len(links.indices), 1)
         rows = rows_within(objective.graph, nodes, unit, together=False)
-        opinions = fit.learned["context"][nodes] @ self._classifier.weights
+        voters = _newcomers(len(nodes), fit.learned["context"][nodes] @ self._classifier.weights)
 
-        def hits(worths: list[float]) -> int:
-            ballot = self._ballot_with(worths)._replace(max_size=2**62)
-            labels = self._vote(rows, np.full(len(nodes), -1), opinions, ballot)[0]
+        def hits(worths: Worths) -> int:
+            rules = self._rules_with(worths)._replace(max_size=UNBOUNDED)
+            labels = self._vote(rows, voters, rules)[0]
             return int(np.count_nonzero(labels == fit.labels[nodes]))
 
-        trust = self.mixture.feature_trust
-        return max(([per_link * one, trust * other] for one, other in BALANCES), key=hits)
+        shared = (
+            whole._replace(link_trust=link_trust * one, feature_trust=feature_trust * other)
+            for one, other in BALANCES
+        )
+        return max(shared, key=hits)
 
     @cached_property
     def _classifier(self) -> Classifier | None:
@@ -155,36 +162,39 @@ class Placer:
         return (self.model.fit.labels + 1).astype(np.uint32)
 
     @cached_property
-    def _ballot(self) -> Ballot:
-        return self._ballot_with(self.worths)
-
-    def _ballot_with(self, worths: list[float]) -> Ballot:
-        options, volumes = self.model.options, np.bincount(self._known, self._degrees)
-        communities, bias = np.empty(0, np.uint32), np.empty(0, np.float32)
+    def _candidates(self) -> Candidates:
+        sizes = np.bincount(self._known)
+        columns = np.full(len(sizes), -1)
         if self._classifier is not None:
-            communities = (self._classifier.communities + 1).astype(np.uint32)
-            bias = self._classifier.bias.astype(np.float32)
-        classes = np.full(len(volumes), -1)
-        classes[communities] = np.arange(len(communities))
-        return Ballot(
-            volumes / (volumes.sum() or 1),
-            np.bincount(self._known),
-            communities,
-            classes,
-            bias,
-            int(options["min_size"] or bool(options["k"])),
-            int(options["max_size"] or 2**62),
-            *map(float, worths),
+            columns[self._classifier.communities + 1] = np.arange(len(self._classifier.bias))
+        volumes = np.bincount(self._known, self._degrees)
+        return Candidates(volumes, sizes, np.log(np.maximum(sizes, 1)), columns)
+
+    @cached_property
+    def _rules(self) -> Rules:
+        return self._rules_with(self.worths)
+
+    def _rules_with(self, worths: Worths) -> Rules:
+        options, described, bias = self.model.options, np.empty(0), np.empty(0)
+        if self._classifier is not None:
+            described, bias = self._classifier.communities + 1, self._classifier.bias
+        return Rules(
+            described.astype(np.uint32),
+            bias.astype(np.float32),
+            worths,
+            volume=float(self._candidates.volumes.sum()),
+            min_size=int(options["min_size"] or bool(options["k"])),
+            max_size=int(options["max_size"] or UNBOUNDED),
         )
 
-    def _vote(
-        self, rows: Rows, earlier: np.ndarray, opinions: np.ndarray | None, ballot: Ballot
-    ) -> tuple[np.ndarray, np.ndarray]:
-        if opinions is None:
-            opinions = np.empty((rows.n_rows, 0), np.float32)
-        shifted = (earlier + 1).astype(np.uint32)
-        labels, confidence = vote(rows, self._known, shifted, opinions, ballot)
+    def _vote(self, rows: Rows, voters: Voters, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
+        labels, confidence = vote(rows, voters, self._known, self._candidates, rules)
         return labels.astype(np.int64) - 1, confidence
+
+
+def _newcomers(count: int, opinions: np.ndarray | None) -> Voters:
+    opinions = np.empty((count, 0), np.float32) if opinions is None else opinions
+    return Voters(np.zeros(count, np.uint32), np.zeros(count), opinions)
 
 
 def _narrowed(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,14 +1,16 @@
 """`update`: change the network, repair the partition around the change, and keep the ids."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from coterie.feedback import collecting_notices, notify
-from coterie.leiden.bounds import conform
+from coterie.leiden.bounds import assignable, conform
 from coterie.leiden.objective import links_objective
 from coterie.leiden.search import connected
 from coterie.live.arrivals import Arrivals
+from coterie.live.counts import ISLAND_SHARE, keep_count
 from coterie.live.growth import departing, grow, lengthened, shortened, shrink
 from coterie.live.matching import inherit_ids, moves
 from coterie.live.placer import Placer
@@ -50,7 +52,7 @@ class _Update:
         self.fit = lengthened(model, self.network)
         self.before, self.labels = self.fit.labels, self.fit.labels.copy()
         self.new = np.arange(model.network.n_nodes, self.network.n_nodes)
-        self.upkeep = {"drift": 0.0, "stress": [[], []]} | model.upkeep
+        self.upkeep: dict[str, Any] = {"drift": 0.0, "stress": [[], []], **model.upkeep}
         self.rng = np.random.default_rng([model.options["seed"], len(self.network.links.indices)])
         self.bounds = Bounds(*(model.options[name] for name in Bounds._fields))
         self.is_optimum = model.method == "leiden" and not (
@@ -95,26 +97,26 @@ class _Update:
 
     def repair(self) -> None:
         labels, bounds, objective = self.labels, self.bounds, self.objective
-        by_features = bool(self.fit.feature_weight)
+        evidence, by_features = self.fit.evidence, bool(self.fit.feature_weight)
         homeless = np.flatnonzero(labels < 0)
         labels[homeless] = self.model.next_id + np.arange(len(homeless))
         if self.is_optimum:
             least = bounds.min_size or (1 if bounds.k else None)
             move_around(objective.bounded(least, bounds.max_size), labels, self.touched, self.rng)
-        if not bounds.k:
-            region = homeless
-            if not by_features:  # with the new nodes, so that a group of them can found a community
-                region = np.unique(np.concatenate([region, self.new, self._worn_members()]))
-            if len(region := region[self.degrees[region] > 0]):
-                reoptimise(objective.bounded(None, bounds.max_size), labels, region, self.rng)
-        if not bounds.k and not by_features:
+        if bounds.k:
+            nodes = assignable(objective.graph, evidence, Bounds() if by_features else bounds)
+            keep_count(objective, labels, nodes, homeless, bounds, self.rng)
+        elif by_features:
+            self._reoptimise(labels, homeless)
+            self._found_large_groups()
+        else:
+            # With the new nodes, so that a group of them can found a community.
+            self._reoptimise(labels, homeless, self.new, self._worn_members())
             if len(objective.frozen):
                 labels = connected(objective, labels.astype(np.uint32))
             else:
                 reconnect(objective.graph, labels, self.before, self.lost)
-        self.labels = conform(
-            objective, labels, bounds, self.rng, self.fit.evidence, joined=by_features
-        )
+        self.labels = conform(objective, labels, bounds, self.rng, evidence, joined=by_features)
 
     def finish(self) -> Model:
         model, network, fit = self.model, self.network, self.fit
@@ -155,9 +157,9 @@ class _Update:
             table = None if network.columns is None else network.columns[nodes]
             evidence = as_evidence(features, table, self.model.encoding, len(nodes))
         inputs = self.placer.compress(evidence, len(nodes))
-        self.labels[nodes], context = self.placer.place_again(rows, inputs, self.before[nodes])
+        self.labels[nodes], context = self.placer.place_again(rows, inputs, nodes)
         if len(self.model.network.links.indices):  # else the model could not tell what they are
-            self.upkeep["worths"] = self.placer.worths
+            self.upkeep["worths"] = list(self.placer.worths)
         if inputs is not None:
             fit.learned["inputs"][nodes], fit.learned["context"][nodes] = inputs, context
 
@@ -167,6 +169,21 @@ class _Update:
             fit.embedding[nodes[blank]] = unit(_neighbours_mean(rows, nodes, fit.embedding)[blank])
             if (structure := fit.learned.get("structure")) is not None:
                 structure[nodes[blank]] = _neighbours_mean(rows, nodes, structure)[blank]
+
+    def _reoptimise(self, labels: np.ndarray, *parts: np.ndarray) -> None:
+        region = np.unique(np.concatenate(parts))
+        if len(region := region[self.degrees[region] > 0]):
+            reoptimise(self.objective.bounded(None, self.bounds.max_size), labels, region, self.rng)
+
+    def _found_large_groups(self) -> None:
+        """Features always pick an old community; links overrule that for a large new group."""
+        sizes = np.bincount(self.model.fit.labels[self.model.fit.evidence] + 1)[1:]
+        least = max(ISLAND_SHARE * sizes.sum() / max(np.count_nonzero(sizes), 1), 3)
+        if len(self.new) >= least:
+            by_links, unused = self.labels.copy(), self.labels.max() + 1
+            self._reoptimise(by_links, self.new)
+            founders = (by_links >= unused) & (np.bincount(by_links)[by_links] >= least)
+            self.labels[founders] = by_links[founders]
 
     def _worn_members(self) -> np.ndarray:
         """The members of the communities that have changed much since they were last optimised."""

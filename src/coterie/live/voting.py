@@ -1,6 +1,7 @@
 """Choosing a community for nodes whose neighbours mostly have one.
 
-Labels are shifted by 1 here, so that 0 is no community and they can index arrays unsigned.
+Links count as in a planted-partition model, as they do for the confidence of a fit. Features add
+their own log-odds. Labels are shifted by 1 here, so that 0 is no community.
 """
 
 from typing import NamedTuple
@@ -18,52 +19,45 @@ NEGLIGIBLE = -14.0  # log-odds against the best choice
 FEW_COMMUNITIES = 4096  # up to here, scratch space for all of them costs a call next to nothing
 
 
-class Ballot(NamedTuple):
+class Candidates(NamedTuple):
     """What is known of the communities, by label."""
 
-    expected: np.ndarray  # the share of a node's weight that chance would send there
+    volumes: np.ndarray  # the sum of the members' degrees
     sizes: np.ndarray
-    communities: np.ndarray  # those that features describe, in the order of the opinions' columns
-    classes: np.ndarray  # each community's column among those, or -1
+    priors: np.ndarray  # the log-odds before anything is known of a node
+    columns: np.ndarray  # of the opinions, or -1 for a community that features do not describe
+
+
+class Worths(NamedTuple):
+    """What evidence is worth to one partition."""
+
+    log_odds: float  # of a link of weight 1
+    resolution: float
+    link_trust: float  # from 0 to 1
+    feature_trust: float
+
+
+class Rules(NamedTuple):
+    described: np.ndarray  # the label for each column of the opinions
     bias: np.ndarray  # of each column
+    worths: Worths
+    volume: float  # of the whole network
     min_size: int
     max_size: int
-    per_link: float  # the log-odds that a link of weight 1 is worth
-    per_opinion: float  # and a unit of the features' opinion
 
 
-def vote(
-    rows: Rows, known: np.ndarray, earlier: np.ndarray, opinions: np.ndarray, ballot: Ballot
-) -> tuple[np.ndarray, np.ndarray]:
-    """A label and a confidence for each row.
+class Voters(NamedTuple):
+    """What is known of the rows besides their links."""
 
-    `known` labels the model's nodes, and `earlier` the rows. A row of `opinions` scores each of
-    `ballot.communities` by a node's context, or is all zeros.
-    """
-    votes = known.take(rows.outward.indices)
-    if len(ballot.sizes) < FEW_COMMUNITIES + 16 * len(votes):
-        return _vote(rows.outward._replace(indices=votes), rows.inward, earlier, opinions, ballot)
-    # Keep the cost with the links: put only the communities that can be chosen on the ballot.
-    parts = votes, earlier, ballot.communities
-    standing = np.union1d(np.concatenate(parts), np.zeros(1, np.uint32))
-    votes, earlier, communities = (standing.searchsorted(part).astype(np.uint32) for part in parts)
-    short = ballot._replace(
-        expected=ballot.expected[standing],
-        sizes=ballot.sizes[standing],
-        communities=communities,
-        classes=ballot.classes[standing],
-    )
-    outward = rows.outward._replace(indices=votes)
-    labels, confidence = _vote(outward, rows.inward, earlier, opinions, short)
-    return standing[labels], confidence
+    labels: np.ndarray  # that they had before; 0 for a new node
+    degrees: np.ndarray  # likewise
+    opinions: np.ndarray  # each one's scores by its context, or all zeros
 
 
 class _Progress(NamedTuple):
-    """The state of a vote."""
-
     labels: np.ndarray
     confidence: np.ndarray
-    sizes: np.ndarray
+    carried: np.ndarray  # the degree that each row has added to its community's volume
     queue: np.ndarray  # rows in the order of their turns
     turns: np.ndarray  # how many each row has had or is waiting for
     waiting: np.ndarray  # whether it is waiting
@@ -71,49 +65,69 @@ class _Progress(NamedTuple):
     scores: np.ndarray  # of the communities in `tally`
 
 
-def _vote(
-    votes: Graph, inward: Graph, earlier: np.ndarray, opinions: np.ndarray, ballot: Ballot
+def vote(
+    rows: Rows, voters: Voters, known: np.ndarray, candidates: Candidates, rules: Rules
 ) -> tuple[np.ndarray, np.ndarray]:
-    n_rows, n_labels = len(earlier), len(ballot.sizes)
+    """A label and a confidence for each row. `known` has the labels of the model's nodes."""
+    votes, standing, n_rows = known.take(rows.outward.indices), None, rows.n_rows
+    if len(candidates.sizes) > FEW_COMMUNITIES + 16 * len(votes):
+        # Keep the cost with the links, by leaving out the communities that cannot be chosen.
+        parts = votes, voters.labels, rules.described
+        standing = np.union1d(np.concatenate(parts), np.zeros(1, np.uint32))
+        votes, earlier, described = (standing.searchsorted(p).astype(np.uint32) for p in parts)
+        voters, rules = voters._replace(labels=earlier), rules._replace(described=described)
+        candidates = Candidates(*(column[standing] for column in candidates))
     progress = _Progress(
-        earlier.copy(),
-        np.zeros(n_rows),
-        ballot.sizes.copy(),
-        np.arange(MOST_TURNS * n_rows),
-        np.ones(n_rows, np.uint8),
-        np.ones(n_rows, np.bool_),
-        Tally.sized(n_labels),
-        np.empty(n_labels),
+        labels=voters.labels.copy(),
+        confidence=np.zeros(n_rows),
+        carried=voters.degrees.copy(),
+        queue=np.arange(MOST_TURNS * n_rows),
+        turns=np.ones(n_rows, np.uint8),
+        waiting=np.ones(n_rows, np.bool_),
+        tally=Tally.sized(len(candidates.sizes)),
+        scores=np.empty(len(candidates.sizes)),
     )
-    _take_turns(votes, inward, earlier, opinions, ballot, progress)
-    return progress.labels, progress.confidence
+    changing = Candidates(candidates.volumes.copy(), candidates.sizes.copy(), *candidates[2:])
+    _take_turns(
+        rows.outward._replace(indices=votes), rows.inward, voters, changing, rules, progress
+    )
+    labels = progress.labels if standing is None else standing[progress.labels]
+    return labels, progress.confidence
 
 
 @tight_kernel
 def _take_turns(
     votes: Graph,
     inward: Graph,
-    earlier: np.ndarray,
-    opinions: np.ndarray,
-    ballot: Ballot,
+    voters: Voters,
+    candidates: Candidates,
+    rules: Rules,
     progress: _Progress,
 ) -> None:
     """Every row chooses, and one that changes its mind gives its neighbours another turn."""
-    labels, confidence, sizes, queue, turns, waiting, tally, scores = progress
+    labels, confidence, carried, queue, turns, waiting, tally, _ = progress
+    volumes, sizes, volume = candidates.volumes, candidates.sizes, rules.volume
     turn, queued = 0, len(labels)
     while turn < queued:
         node = queue[turn]
         turn += 1
         own, waiting[node] = labels[node], False
-        if own and own == earlier[node] and sizes[own] <= ballot.min_size:
+        if own and sizes[own] <= rules.min_size:
             continue
+        count, degree = _count_votes(votes, inward, labels, node, tally)
         sizes[own] -= 1
-        count = _count_votes(votes, inward, labels, node, tally)
-        labels[node], confidence[node] = _choose(
-            tally, count, opinions[node], earlier[node], sizes, ballot, scores
-        )
-        sizes[labels[node]] += 1
-        if labels[node] != own:
+        volumes[own] -= carried[node]
+        # Linked rows could draw each other into one community, unless that makes it less inviting.
+        # Any other new node leaves no trace, and gets the same answer alone as in a batch.
+        if voters.labels[node] or inward.indptr[node + 1] > inward.indptr[node]:
+            volume += degree - carried[node]
+            carried[node] = degree
+        chance = rules.worths.resolution * degree / max(volume, degree, 1e-30)
+        chosen, confidence[node] = _choose(node, count, chance, voters, candidates, rules, progress)
+        labels[node] = chosen
+        sizes[chosen] += 1
+        volumes[chosen] += carried[node]
+        if chosen != own:
             for entry in span(inward.indptr, node):
                 other = inward.indices[entry]
                 if not waiting[other] and turns[other] < MOST_TURNS:
@@ -123,13 +137,18 @@ def _take_turns(
 
 
 @inline
-def _count_votes(votes: Graph, inward: Graph, labels: np.ndarray, node: int, tally: Tally) -> int:
-    count = 0
+def _count_votes(
+    votes: Graph, inward: Graph, labels: np.ndarray, node: int, tally: Tally
+) -> tuple[int, float]:
+    """Fill `tally`. Return how many communities it holds, and the node's weight to them."""
+    count, degree = 0, 0.0
     for entry in span(votes.indptr, node):
         count = _add_vote(tally, count, votes.indices[entry], votes.weights[entry])
     for entry in span(inward.indptr, node):
         count = _add_vote(tally, count, labels[inward.indices[entry]], inward.weights[entry])
-    return count
+    for slot in range(count):
+        degree += tally.sums[tally.touched[slot]]
+    return count, degree
 
 
 @inline
@@ -142,42 +161,48 @@ def _add_vote(tally: Tally, count: int, label: np.uint32, weight: float) -> int:
 
 @inline
 def _choose(
-    tally: Tally,
+    node: int,
     count: int,
-    opinion: np.ndarray,
-    earlier: np.uint32,
-    sizes: np.ndarray,
-    ballot: Ballot,
-    scores: np.ndarray,
+    chance: float,
+    voters: Voters,
+    candidates: Candidates,
+    rules: Rules,
+    progress: _Progress,
 ) -> tuple[np.uint32, float]:
-    """The likeliest community that has room, and its probability. This empties `tally`."""
-    degree, has_opinion = 0.0, False
-    for slot in range(count):
-        degree += tally.sums[tally.touched[slot]]
+    """The likeliest community that has room, and its probability. This empties the tally.
+
+    Chance would give the node a weight of `chance` to each unit of a community's volume.
+    """
+    tally, scores, opinion = progress.tally, progress.scores, voters.opinions[node]
+    log_odds, _, link_trust, feature_trust = rules.worths
+    has_opinion = False
     for value in opinion:
         has_opinion |= value != 0
     if has_opinion:
-        for label in ballot.communities:
+        for label in rules.described:
             tally.touched[count] = label
             count += tally.sums[label] == 0
-    best, best_score = np.uint32(0), -np.inf
+    else:
+        link_trust = 1.0  # however little links count beside features, here they are all there is
+    best, best_score, best_links = np.uint32(0), -np.inf, 0.0
     for slot in range(count):
         label = tally.touched[slot]
-        score = ballot.per_link * (tally.sums[label] - degree * ballot.expected[label])
-        if has_opinion and ballot.classes[label] >= 0:
-            column = np.uint64(ballot.classes[label])
-            score += ballot.per_opinion * (opinion[column] + ballot.bias[column])
-        if label == earlier:
-            score += LOYALTY * (ballot.per_link + has_opinion * ballot.per_opinion)
+        links = tally.sums[label]
+        surplus = links - chance * candidates.volumes[label]
+        score = link_trust * (log_odds * surplus + candidates.priors[label])
+        if has_opinion and candidates.columns[label] >= 0:
+            column = np.uint64(candidates.columns[label])
+            score += feature_trust * (opinion[column] + rules.bias[column])
+        if label == voters.labels[node]:
+            score += LOYALTY * (link_trust * log_odds + has_opinion * feature_trust)
         scores[slot], tally.sums[label] = score, 0
-        if score > best_score and sizes[label] < ballot.max_size:
-            best, best_score = label, score
+        if score > best_score and candidates.sizes[label] < rules.max_size:
+            best, best_score, best_links = label, score, links
     if not best:
         return best, 0.0
-    odds = 0.0
+    # Without an opinion, it may also belong in a like community to which it has no link.
+    odds = 0.0 if has_opinion else np.exp(-log_odds * best_links)
     for slot in range(count):
         if scores[slot] - best_score > NEGLIGIBLE:
             odds += np.exp(scores[slot] - best_score)
-    if not has_opinion:  # it may belong where it has no link
-        odds += np.exp(-ballot.per_link * degree * ballot.expected[best] - best_score)
     return best, 1 / odds
