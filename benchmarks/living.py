@@ -4,6 +4,7 @@ import itertools
 import logging
 import statistics
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from scipy import sparse
 
 import coterie
 from benchmarks.harness import Table, timed, times
-from benchmarks.networks import Data, lfr, load
+from benchmarks.networks import Data, adjacency_of, lfr, load
 from coterie import Placement, Result
 from coterie.generate import planted_features
 from coterie.metrics import accuracy, nmi
@@ -183,25 +184,25 @@ def _placing_times(
 
 def updating_speed() -> Table:
     adjacency = lfr(10_000_000).adjacency
-    fresh, (found, *_) = timed(lambda _: coterie.detect(adjacency), range(3))
-    rng, edges = np.random.default_rng(0), edges_of(adjacency)
-    table = Table(
-        "Changing 1,000 edges of an LFR network of 10 million",
-        ["change", "update s", "fresh run s", "faster"],
-    )
-    random = rng.integers(len(found), size=(1000, 2))
+    rng, edges, n_nodes = np.random.default_rng(0), edges_of(adjacency), adjacency.shape[0]
+    random = rng.integers(n_nodes, size=(1000, 2))
     present = edges[rng.choice(len(edges), 1000, replace=False)]
-    arriving = np.column_stack([len(found) + np.arange(1000) // 10, present[:, 0]])
+    arriving = np.column_stack([n_nodes + np.arange(1000) // 10, present[:, 0]])
     changes = {
         "add 500, remove 500": (random[:500], present[:500]),
-        "add 1,000": (random, ()),
-        "remove 1,000": ((), present),
         "add 100 nodes with 10 each": (arriving, ()),
     }
-    for name, change in changes.items():
-        found.update(*change)
-        seconds = timed(lambda _, change=change: found.update(*change).k)[0]
-        table.add(name, seconds, fresh, times(fresh / seconds))
+    weighted = adjacency_of(edges[:, 0], edges[:, 1], n_nodes, 0.5 + rng.random(len(edges)))
+    table = Table(
+        "Changing 1,000 edges of an LFR network of 10 million",
+        ["weights", "change", "update s", "fresh run s", "faster"],
+    )
+    for weights, matrix in {"none": adjacency, "random": weighted}.items():
+        fresh, (found, *_) = timed(lambda _, matrix=matrix: coterie.detect(matrix), range(3))
+        for name, change in changes.items():
+            job = partial(found.update, *change)
+            seconds = timed(lambda _, job=job: job().k, range(9))[0]
+            table.add(weights, name, seconds, fresh, times(fresh / seconds))
     return table
 
 

@@ -62,7 +62,11 @@ class _Update:
         objective = links_objective(self.network.links, self.fit.layer_weights)
         frozen = self.fit.learned.get("frozen", objective.frozen)
         self.objective = replace(objective, frozen=frozen).at_resolution(self.fit.resolution)
-        self.degrees = objective.graph.degrees()
+        self.degrees = (  # a single layer's mass has them already, which spares a pass
+            objective.graph.degrees()
+            if self.network.n_layers > 1
+            else objective.mass[:, 0] * np.sqrt(objective.volume)
+        )
 
         # Each changed entry, as a share of all weight in the network that has it.
         self.lost, lost, gained = edited.lost, edited.lost, edited.gained

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import repeat
 from os.path import commonprefix
 from typing import TYPE_CHECKING, Any
 
@@ -97,6 +98,7 @@ class NodeIds:
 
     def __init__(self, values: np.ndarray) -> None:
         self.values = values
+        self._later: dict[Any, int] = {}  # the positions that a shared `_positions` lacks
 
     def __len__(self) -> int:
         return len(self.values)
@@ -131,8 +133,9 @@ class NodeIds:
             ranked, order = self._sorted
             places = np.minimum(np.searchsorted(ranked, ids), len(ranked) - 1)
             return np.where(ranked[places] == ids, order[places], -1)
-        position_of = self._positions.get
-        return np.array([position_of(node, -1) for node in ids.tolist()], dtype=np.int64)
+        nodes = ids.tolist()
+        fallbacks = map(self._later.get, nodes, repeat(-1)) if self._later else repeat(-1)
+        return np.fromiter(map(self._positions.get, nodes, fallbacks), np.int64, len(nodes))
 
     def find_strictly(self, ids: np.ndarray, origin: str) -> np.ndarray:
         """Like `find`, but refuse a new id that differs from a known one only in type."""
@@ -156,7 +159,7 @@ class NodeIds:
         if not len(new):
             return self
         longer = NodeIds(join_ids(self.values, new))
-        if "_positions" in self.__dict__:
+        if "_positions" in self.__dict__ and 8 * (len(self._later) + len(new)) < len(self):
             added = zip(new.tolist(), range(len(self), len(longer)), strict=True)
-            longer._positions = self._positions | dict(added)
+            longer._positions, longer._later = self._positions, self._later | dict(added)
         return longer
