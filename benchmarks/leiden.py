@@ -23,7 +23,7 @@ from scipy import sparse
 import coterie
 from benchmarks import networks
 from benchmarks.harness import SEEDS, Table, run_python, timed, times
-from coterie import metrics
+from coterie import generate, metrics
 
 LARGER = ("lastfm_asia", "facebook", "deezer_europe", "github", "com_dblp")
 LFR = {"LFR, 1 million edges": 1_000_000, "LFR, 10 million edges": 10_000_000}
@@ -169,14 +169,14 @@ def best_known(data: Path) -> Table:
 
 def best_against_restarts(data: Path, names: Iterable[str] = LARGER) -> Table:
     table = Table(
-        "Best effort against the best of each peer's restarts in twice the time (one seed)",
-        ["network", "seconds", "Coterie", "igraph", "PLM", "libreville, to convergence"],
+        "Best effort against the best of two peers' restarts in twice the time (one seed)",
+        ["network", "seconds", "Coterie", "igraph", "libreville, to convergence"],
     )
     for name in names:
         adjacency = networks.load(data, name).adjacency
         score, peers = partial(metrics.modularity, coterie.read(adjacency)), Peers(adjacency)
         seconds, own = measured(ours(adjacency, effort="best"), score, SEEDS[:1])
-        jobs = peers.all()["igraph"], peers.all()["PLM"], partial(peers.libreville, -1)
+        jobs = peers.all()["igraph"], partial(peers.libreville, -1)
         records = [_best_restart(job, score, 2 * seconds) for job in jobs]
         table.add(name, seconds, *(f"{q:.5f}" for q in (own, *records)))
     return table
@@ -228,17 +228,14 @@ def confidence() -> Table:
     from sklearn.metrics import roc_auc_score
 
     table = Table(
-        "Confidence on planted graphs of 5,000 nodes, with a mean degree of 16",
+        "Confidence on planted graphs of 5,000 nodes, with a mean degree of 8",
         ["communities", "mixing", "share of nodes wrong", "AUROC"],
     )
-    for k, mixing in ((4, 0.48), (10, 0.58), (25, 0.62)):
+    for k, mixing in ((4, 0.4), (10, 0.44), (25, 0.4)):
         scores = []
         for seed in SEEDS:
-            rng, truth = np.random.default_rng(seed), np.arange(5000) % k
-            source, steps = rng.integers(5000, size=40_000), rng.integers(1, 5000 // k, size=40_000)
-            shift = rng.integers(1, k, size=40_000) * (rng.random(40_000) < mixing)
-            target = (source + k * steps + shift) % 5000
-            found = coterie.detect(networks.adjacency_of(source, target, 5000), seed=seed)
+            graph, truth = generate.planted(5000, k, 8, mixing, seed)
+            found = coterie.detect(graph, seed=seed)
             majority = sparse.csr_array((np.ones(5000), (found.labels, truth))).argmax(axis=1)
             right = majority[found.labels] == truth
             scores.append((1 - right.mean(), roc_auc_score(right, found.confidence)))

@@ -2,7 +2,8 @@
 
 import networkx as nx
 import numpy as np
-from scipy import sparse
+
+from coterie import generate
 
 METHODS = ["leiden", "gaer", "moea-cpi"]
 TRIANGLES = [tuple(pair) for pair in ["ab", "ac", "bc", "cd", "de", "df", "ef"]]
@@ -37,10 +38,6 @@ def random_graph(seed, most_nodes=60):
 
 
 def planted(n_nodes, k, mixing, degree=16, seed=0):
-    """An unweighted matrix in which node i belongs to community i % k, and those labels."""
-    rng, n_edges = np.random.default_rng(seed), n_nodes * degree // 2
-    source = rng.integers(n_nodes, size=n_edges)
-    shift = rng.integers(1, k, size=n_edges) * (rng.random(n_edges) < mixing)
-    target = (source + k * rng.integers(1, n_nodes // k, size=n_edges) + shift) % n_nodes
-    half = sparse.csr_array((np.ones(n_edges), (source, target)), shape=(n_nodes, n_nodes))
-    return (half + half.T).sign(), np.arange(n_nodes) % k
+    """A 0/1 matrix in which a share `mixing` of links leave their community; its labels."""
+    matrix, labels = generate.planted(n_nodes, k, degree, mixing * k / (k - 1), seed)
+    return matrix.sign(), labels

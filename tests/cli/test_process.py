@@ -131,3 +131,6 @@ def test_kernels_compile_once_in_a_read_only_install_and_again_after_a_change(fo
         return int(done.stdout), b"Compiling" in done.stderr
 
     assert [call(1), call(1), call(2)] == [(2, True), (2, False), (3, True)]
+    for index in folder.rglob("*.nbi"):
+        index.write_bytes(b"")
+    assert [call(2), call(2)] == [(3, True), (3, False)]

@@ -160,3 +160,18 @@ def test_confidence_is_a_probability_and_lowest_on_a_bridge():
     found = coterie.detect(nx.barbell_graph(6, 1))
     assert found.nodes[found.confidence.argmin()] == 6
     assert np.sort(found.confidence)[1] > 0.95
+
+
+def test_confidence_with_features_is_a_probability():
+    for seed in range(10):
+        graph = random_graph(seed, 20)
+        features = np.random.default_rng(seed).normal(size=(len(graph), 3))
+        found = coterie.detect(graph, method=Leiden(feature_weight=0.05), features=features)
+        assert 0 <= found.confidence.min() <= found.confidence.max() <= 1
+
+
+def test_features_alone_that_say_nothing_leave_every_node_alone():
+    found = coterie.detect(
+        nx.path_graph(4), method=Leiden(feature_weight=1), features=np.ones((4, 2))
+    )
+    assert (found.k, found.confidence.max()) == (4, 0)

@@ -36,5 +36,5 @@ def confidence_of(model: Model) -> np.ndarray:
             sureness[rows] = (by_links * sureness[rows] + mixture.feature_trust * own) / (
                 by_links + mixture.feature_trust
             )
-    fit.confidence = np.where(fit.evidence & (fit.labels >= 0), sureness, 0.0)
+    fit.confidence = np.where(fit.evidence & (fit.labels >= 0), sureness.clip(0, 1), 0.0)
     return fit.confidence

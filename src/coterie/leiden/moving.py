@@ -78,9 +78,8 @@ def move_nodes(
     )
     batches = min(len(graph.indices) // BATCH_ENTRIES, MOST_BATCHES)
     in_batches = batches >= FEWEST_BATCHES and not len(objective.sizes)
-    tallies = [
-        Tally.sized(2 * n_nodes) for _ in range(parts_for(BATCH_ENTRIES) if in_batches else 1)
-    ]
+    threads = parts_for(len(graph.indices) // batches) if in_batches else 1
+    tallies = [Tally.sized(2 * n_nodes) for _ in range(threads)]
     blocks = shuffled_blocks(n_nodes, rng)
     total = 0.0
     for _ in range(MOST_SWEEPS):

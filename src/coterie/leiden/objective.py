@@ -78,6 +78,8 @@ def links_objective(links: Links, layer_weights: np.ndarray | None = None) -> Ob
     volume = float(links.volumes.sum())
     factors = links.factors(layer_weights)
     shares = factors * links.volumes
+    if not shares.any():
+        return graph_objective(graph)
     affordable = max(EXACT_LAYERS, 8 * len(links.layers) // links.n_nodes)
     width = min(int(np.count_nonzero(shares)), affordable)
     column = np.minimum(np.argsort(np.argsort(-shares, kind="stable")), width - 1)

@@ -65,10 +65,12 @@ class _QuickCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
-        try:
-            return self._load_overload(sig, target_context)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            return None  # compile again, rather than fail on a damaged file
+        with suppress(OSError):
+            try:
+                return self._load_overload(sig, target_context)
+            except (EOFError, pickle.UnpicklingError):
+                self.flush()  # compile again, rather than fail on a damaged file
+        return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # a full disk costs the next run time, and this one nothing
