@@ -231,7 +231,7 @@ def confidence() -> Table:
         "Confidence on planted graphs of 5,000 nodes, with a mean degree of 8",
         ["communities", "mixing", "share of nodes wrong", "AUROC"],
     )
-    for k, mixing in ((4, 0.4), (10, 0.44), (25, 0.4)):
+    for k, mixing in ((4, 0.4), (10, 0.46), (25, 0.43)):
         scores = []
         for seed in SEEDS:
             graph, truth = generate.planted(5000, k, 8, mixing, seed)

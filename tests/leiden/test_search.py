@@ -187,3 +187,9 @@ def test_frozen_nodes_hold_in_the_kernel_too():
     moving.move_nodes(replace(objective, frozen=frozen), labels, np.random.default_rng(0))
     assert labels[:3].tolist() == [0, 1, 2]
     assert set(labels.tolist()) == {0, 1, 2}
+
+
+def test_communities_merged_early_on_noisy_links_are_parted():
+    matrix, truth = planted(5000, 10, 0.4, degree=8)
+    scores = [coterie.detect(matrix, seed=seed).modularity for seed in range(5)]
+    assert np.median(scores) > metrics.modularity(matrix, truth)

@@ -12,7 +12,8 @@ from coterie.partition.labels import compact, connected_parts
 
 ROUGH, FINE = 3e-3, 1e-4  # gains in modularity at which a first and a later pass end a level
 SETTLED = 3e-4  # a first pass that needed less correction than this found a clear structure
-WORTH_ANOTHER = 1e-2
+WORTH_ANOTHER = 1e-2  # a later pass that needed more than this is followed by another
+MISLED = 5e-2  # a first pass that needed more than this merged on poor evidence
 SMALL_GRAPH = 20_000  # entries; below this, running to the end costs next to nothing
 
 
@@ -69,13 +70,24 @@ def optimise(
         advance()
         labels, correction = cycle(objective, labels, rng, rough, refined=start is not None)
         advance()
+        from_scratch = start is None and not len(objective.frozen)
+        misled = thorough and from_scratch and correction > MISLED
         if thorough and (small or correction > SETTLED):
             for _ in range(3):
                 labels, correction = cycle(objective, labels, rng, fine)
                 advance()
                 if correction <= (0 if small else WORTH_ANOTHER):
                     break
+        if misled:
+            labels = max(labels, _rebuilt(objective, labels, rng), key=objective.quality)
     return connected(objective, labels)
+
+
+def _rebuilt(objective: Objective, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Search each community afresh, which parts two that were merged early on noisy links."""
+    parts = optimise(within(objective, labels), rng, thorough=False)
+    move_nodes(objective, parts, rng, FINE)
+    return cycle(objective, parts, rng)[0]
 
 
 def connected(objective: Objective, labels: np.ndarray) -> np.ndarray:
