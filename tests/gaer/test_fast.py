@@ -209,3 +209,18 @@ def test_citation_networks(data, name, k, least):
         folder / "edges.csv", nodes=folder / "nodes.csv", features=folder / "features.npz", k=k
     )
     assert found.summary("label").nmi > least
+
+
+def test_weak_links_and_weak_features_add_up_where_links_are_independent():
+    graph, truth = planted(4000, 8, degree=20, mixing=0.7)
+    features = planted_features(truth, noise=3)
+    smoothed_only = coterie.detect(graph, k=8, features=features, feature_weight=0.5)
+    assert (
+        nmi(truth, coterie.detect(graph, k=8, features=features)) > 0.8 > nmi(truth, smoothed_only)
+    )
+
+
+def test_a_node_without_a_row_of_one_feature_is_not_taken_for_a_zero():
+    table = pl.DataFrame({"node": list("abcde"), "x": [0.0, 0, 0, 5, 5]})
+    found = coterie.detect(TRIANGLES, features=table, k=2)
+    assert found.model.fit.learned["inputs"].any(axis=1).tolist() == [True] * 5 + [False]

@@ -17,8 +17,8 @@ from coterie.partition.options import Bounds
 
 RESTARTS = {"fast": 2, "default": 8, "best": 32}
 # How many times k the further starts of `linked_clusters` cut the embedding into.
-OVERSHOOTS = {"fast": (), "default": (2, 3, 2, 4, 3), "best": (2, 3, 4) * 6}
-OVERSHOOT_BUDGET = 600_000  # nodes × starts, at default effort
+OVERSHOOTS = {"fast": (), "default": (2, 3, 2, 4, 3) * 2, "best": (2, 3, 4) * 10}
+OVERSHOOT_BUDGET = 4_000_000  # nodes × (k + 40) × starts, at default effort
 SHARPENING_ROUNDS = 10
 SAMPLED_ROWS = 6000
 NEIGHBOURS = 30
@@ -36,7 +36,7 @@ def linked_clusters(
     """
     team = Team.alone(len(embedding), embedding.device)
     candidates = [kmeans(embedding, k, team, rng, RESTARTS[effort])]
-    most = None if effort == "best" else OVERSHOOT_BUDGET // len(embedding)
+    most = None if effort == "best" else OVERSHOOT_BUDGET // (len(embedding) * (k + 40))
     for factor in OVERSHOOTS[effort][:most]:
         pieces = (
             kmeans(embedding, min(factor * k, len(embedding)), team, rng, 1, reseat=False)

@@ -15,6 +15,7 @@ from coterie.gaer.training import Schedule, train
 from coterie.numeric.blend import blend, structure_width
 from coterie.numeric.graph import Graph
 from coterie.numeric.mixture import NEIGHBOUR_SHARE
+from coterie.numeric.projection import Projection
 from coterie.numeric.sampling import sample_neighbours
 from coterie.numeric.sparse import SparseMatrix
 from coterie.numeric.team import Team, in_chunks, unit_rows
@@ -88,6 +89,10 @@ def embed(
     for name in ("indptr", "indices", "steps"):
         del shared[name]
     return Embedded(codes, shared, len(losses))
+
+
+def projection_in(shared: State) -> Projection:
+    return Projection(*(shared[name].cpu().numpy() for name in Projection._fields))
 
 
 def reconstruction_loss(codes: Tensor, alike: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from coterie.gaer import clustering, fast, paper
+from coterie.gaer import clustering, fast, paper, planted
 from coterie.gaer.checkpoint import Checkpoint, State
 from coterie.gaer.options import GaerOptions
 from coterie.gaer.resources import choose_device, memory_needed
@@ -24,12 +24,12 @@ from coterie.numeric.graph import Graph
 from coterie.numeric.kmeans import kmeans
 from coterie.numeric.memory import require_memory
 from coterie.numeric.mixture import Mixture
-from coterie.numeric.projection import Projection
 from coterie.numeric.team import Team
 from coterie.partition.labels import each_unassigned_alone
 from coterie.partition.options import Bounds, Fit
 
 LINKS_PREVAIL = 0.25  # below this feature weight, the links say how many communities there are
+NO_STRUCTURE = 0.1  # modularity; the simplest description is then one community, of no use
 REFINING_BUDGET = {"fast": 0, "default": BUDGET // 30, "best": BUDGET}
 
 
@@ -113,6 +113,17 @@ class _Run:
             )
             fit.labels = labels.cpu().numpy()
             self._remember_features(shared)
+        if planted.suits(
+            self.objective.graph, int(fit.labels.max()) + 1, options, self.team, self.rng
+        ):
+            inputs = self.team.tensor(fit.learned["inputs"]) if fit.feature_weight else None
+            fit.labels = (
+                planted.inferred(
+                    self.team.tensor(fit.labels), self.objective.graph, inputs, self.team
+                )
+                .cpu()
+                .numpy()
+            )
         fit.details |= {"recipe": options.recipe, "device": str(self.team.device)}
         checkpoint.clear()
 
@@ -157,6 +168,8 @@ class _Run:
             self.options.resolution or 1
         )
         labels = optimise(self.objective.at_resolution(self.fit.resolution), self.rng)
+        if self.objective.quality(labels) < NO_STRUCTURE and not self.options.resolution:
+            self.fit.resolution, labels = 1.0, optimise(self.objective, self.rng)
         sizes = np.bincount(labels[self.fit.evidence])
         self.k = int(np.count_nonzero(sizes >= 0.05 * np.average(sizes, weights=sizes)))
 
@@ -221,7 +234,7 @@ class _Run:
 
     def _remember_features(self, shared: State) -> None:
         """Keep each node's compressed features and context, which place new nodes in one hop."""
-        projection = Projection(*(shared.pop(name).cpu().numpy() for name in Projection._fields))
+        projection = fast.projection_in(shared)
         trust = Mixture(self.fit.feature_weight or 0).feature_trust
         context = (
             torch.div(shared.pop("context")[:, : len(projection.offset)], trust**0.5).cpu().numpy()

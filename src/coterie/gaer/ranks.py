@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from coterie.errors import InputError
-from coterie.gaer import clustering, fast
+from coterie.gaer import clustering, fast, planted
 from coterie.gaer.checkpoint import Checkpoint
 from coterie.gaer.method import job_of
 from coterie.gaer.options import GaerOptions
@@ -47,6 +47,14 @@ def fit_shared(graph: Graph, features: Any, options: GaerOptions, team: Team) ->
     rows = embedding if evidence.all() else embedding[mask]
     labels[mask] = kmeans(rows, k, placed, rng, clustering.RESTARTS[options.effort])
     labels = torch.where(mask, clustering.sharpened(labels, shared, team), -1)
+    del shared["context"]
+    if planted.suits(graph, k, options, team, rng):
+        inputs = (
+            team.tensor(fast.projection_in(shared).apply(features))
+            if float(shared["feature_weight"])
+            else None
+        )
+        labels = planted.inferred(labels, graph, inputs, team)
     confidence = _confidence(embedding, labels, k, team)
 
     found = labels.cpu().numpy()

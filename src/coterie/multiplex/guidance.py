@@ -4,6 +4,8 @@ Similarity is the mean of the Jaccard coefficients of two nodes' first and secon
 Exact ones cost up to nodes² on a graph with hubs, so they are estimated from MinHash sketches.
 """
 
+from typing import Any
+
 import numpy as np
 
 from coterie.numeric.graph import Graph, span, weight_at
@@ -34,7 +36,7 @@ def no_sketches(graph: Graph) -> np.ndarray:
 
 
 @kernel
-def similarity(sketches: np.ndarray, node: int, other: int) -> float:
+def similarity(sketches: np.ndarray, node: Any, other: Any) -> float:
     equal = 0
     for column in range(sketches.shape[1]):
         equal += sketches[node, column] == sketches[other, column]
@@ -49,7 +51,7 @@ def draw_similar(graph: Graph, sketches: np.ndarray, nodes: np.ndarray, seed: in
         total, stream = 0.0, scramble(seed + slot)
         for entry in span(graph.indptr, node):
             other = graph.indices[entry]
-            odds = weight_at(graph.weights, entry) * (
+            odds = float(weight_at(graph.weights, entry)) * (
                 similarity(sketches, node, other) + LEAST_SIMILARITY
             )
             total += odds

@@ -62,7 +62,7 @@ def biased_walks(
     for walk, node in enumerate(starts):
         paths[walk, 0] = node
         for step in range(1, length):
-            first, last = indptr[node], indptr[node + 1]
+            first, last = int(indptr[node]), int(indptr[node + 1])
             low = reach[first - 1] if first else 0.0
             previous = paths[walk, max(step - 2, 0)]
             near = indices[indptr[previous] : indptr[previous + 1]]
@@ -71,10 +71,13 @@ def biased_walks(
                 point = low + uniform(draws) * (reach[last - 1] - low)
                 offered = int(
                     indices[
-                        min(first + np.searchsorted(reach[first:last], point, "right"), last - 1)
+                        min(
+                            first + int(np.searchsorted(reach[first:last], point, "right")),
+                            last - 1,
+                        )
                     ]
                 )
-                sideways = near[min(np.searchsorted(near, offered), len(near) - 1)] == offered
+                sideways = near[min(int(np.searchsorted(near, offered)), len(near) - 1)] == offered
                 odds = 1 / p if offered == previous else 1.0 if sideways else 1 / q
                 if step == 1 or uniform(draws + np.uint64(1)) * highest < odds:
                     break

@@ -4,12 +4,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from coterie.numeric.jit import inline, vector_kernel
 from coterie.numeric.team import Team, in_chunks
 
-ROWS_PER_CENTRE = 300
+ROWS_PER_CENTRE = 200
 FEWEST_ROWS = 4000
 MOST_DISTANCES = 8_000_000  # held at once
 MOST_ROUNDS = 50
+SEEDING_ROWS, SEEDING_TRIALS = 1000, 4
 
 
 def kmeans(
@@ -61,23 +63,46 @@ def _distances(rows: Tensor, centres: Tensor) -> Tensor:
     return squares.add_(flat.square().sum(dim=1, keepdim=True)).view(*centres.shape[:-1], -1)
 
 
-def _next_seeds(rows: Tensor, gaps: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-    """Greedy k-means++: for each restart, the best of a few rows drawn by squared distance."""
-    reach = gaps.clamp(min=1e-12).cumsum(dim=1)
-    draws = torch.as_tensor(rng.random((len(gaps), 4)), dtype=rows.dtype, device=rows.device)
-    offered = rows[torch.searchsorted(reach, draws * reach[:, -1:]).clamp_(max=len(rows) - 1)]
-    narrowed = torch.minimum(_distances(rows, offered), gaps[:, None])
-    best = torch.arange(len(gaps), device=rows.device), narrowed.sum(dim=2).argmin(dim=1)
-    return offered[best], narrowed[best]
-
-
 def _seeds(rows: Tensor, k: int, restarts: int, rng: np.random.Generator) -> Tensor:
-    seeds = [rows[torch.as_tensor(rng.integers(len(rows), size=restarts), device=rows.device)]]
-    gaps = _distances(rows, seeds[0])
-    for _ in range(k - 1):
-        seed, gaps = _next_seeds(rows, gaps, rng)
-        seeds.append(seed)
-    return torch.stack(seeds, dim=1)
+    """Greedy k-means++. It is thousands of tiny steps, which suit one CPU thread best."""
+    chosen = rng.permutation(len(rows))[: max(SEEDING_ROWS, 30 * k)]
+    pool = rows.cpu().numpy()[chosen]
+    draws = rng.random((restarts, k, SEEDING_TRIALS))
+
+    def seeded(restart: int) -> list[int]:
+        gaps = np.full(len(pool), 1e30, np.float32)
+        return [_next_seed(pool, gaps, trials if seed else trials[:1]) for seed, trials in enumerate(draws[restart])]
+
+    return torch.as_tensor(pool[np.array([seeded(restart) for restart in range(restarts)])], device=rows.device)
+
+
+@vector_kernel
+def _next_seed(rows: np.ndarray, gaps: np.ndarray, draws: np.ndarray) -> int:
+    """The best of a few rows drawn by their squared distance to the seeds; `gaps` is updated."""
+    total, best, most = 0.0, 0, -1.0
+    for gap in gaps:
+        total += gap
+    for draw in draws:
+        offered, reached = 0, float(gaps[0])
+        while reached < draw * total and offered < len(rows) - 1:
+            offered += 1
+            reached += gaps[offered]
+        gain = 0.0
+        for row in range(len(rows)):
+            gain += max(gaps[row] - _distance(rows[row], rows[offered]), 0)
+        if gain > most:
+            best, most = offered, gain
+    for row in range(len(rows)):
+        gaps[row] = min(gaps[row], _distance(rows[row], rows[best]))
+    return best
+
+
+@inline
+def _distance(one: np.ndarray, other: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for column in range(len(one)):
+        total += (one[column] - other[column]) * (one[column] - other[column])
+    return total
 
 
 def _lloyd(rows: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
@@ -107,9 +132,8 @@ def _reseated(rows: Tensor, centres: Tensor, rng: np.random.Generator) -> Tensor
         loss = np.bincount(owner.cpu().numpy(), (second - closest).cpu().numpy(), len(centres))
         spare = int(loss.argmin())
         gaps = torch.where(owner == spare, second, closest)
-        seeds, narrowed = _next_seeds(rows, gaps.expand(4, -1), rng)
-        trial = centres.clone()
-        trial[spare] = seeds[narrowed.sum(dim=1).argmin()]
+        trial, on_cpu = centres.clone(), (rows.cpu().numpy(), gaps.clamp(min=0).cpu().numpy())
+        trial[spare] = rows[_next_seed(*on_cpu, rng.random(4 * SEEDING_TRIALS))]
         improved, misfit = _lloyd(rows, trial[None])
         if misfit[0] >= closest.sum() * (1 - 1e-3):
             break
