@@ -130,7 +130,8 @@ class _Run:
     def refine(self) -> None:
         """Maximise modularity from GAER's answer. With k, no community is made or ended."""
         options, fit = self.options, self.fit
-        fit.resolution = options.resolution or 1.0
+        auto = options.resolution == "auto"
+        fit.resolution = choose_resolution(self.objective, self.rng) if auto else options.scale
         objective, labels = (
             self.objective.at_resolution(fit.resolution),
             each_unassigned_alone(fit.labels),
@@ -164,11 +165,9 @@ class _Run:
         """Without k, take that of the simplest description of the links, less its specks."""
         if self.k or not self.fit.evidence.any():
             return
-        self.fit.resolution = choose_resolution(self.objective, self.rng) * (
-            self.options.resolution or 1
-        )
+        self.fit.resolution = choose_resolution(self.objective, self.rng) * self.options.scale
         labels = optimise(self.objective.at_resolution(self.fit.resolution), self.rng)
-        if self.objective.quality(labels) < NO_STRUCTURE and not self.options.resolution:
+        if self.objective.quality(labels) < NO_STRUCTURE and self.options.scale == 1:
             self.fit.resolution, labels = 1.0, optimise(self.objective, self.rng)
         sizes = np.bincount(labels[self.fit.evidence])
         self.k = int(np.count_nonzero(sizes >= 0.05 * np.average(sizes, weights=sizes)))
@@ -218,7 +217,7 @@ class _Run:
     def _cluster(self, rows: Tensor, nodes: np.ndarray) -> Tensor:
         options = self.options
         if not self.k:
-            return clustering.free_clusters(rows, options.resolution or 1, self.rng)
+            return clustering.free_clusters(rows, options.scale, self.rng)
         k = min(self.k, len(nodes))
         if options.recipe == "fast" and (self.fit.feature_weight or 0) < LINKS_PREVAIL:
             return clustering.linked_clusters(

@@ -20,7 +20,9 @@ class GaerOptions(Options):
 
     recipe: str = "fast"  # or "paper"
     refine: bool = False  # hand the result to the modularity optimiser
-    resolution: float | None = None  # higher gives more communities; for a free k, or `refine`
+    resolution: float | str | None = (
+        None  # higher gives more communities; for a free k, or `refine`
+    )
     effort: str = "default"  # restarts of k-means, and the optimiser's effort in `refine`
     device: str = "auto"  # or "cpu", "cuda", "cuda:1"
     checkpoint: str | os.PathLike[str] | None = None  # a folder to resume from and save to
@@ -35,6 +37,11 @@ class GaerOptions(Options):
     aggregator: Any = None  # "mean", "pool", "lstm", "attention" or a module; two-stage only
     neighbours: int | None = None  # sampled for each node; two-stage only
     l2: float | None = None  # the weight of the squared parameters in the loss
+
+    @property
+    def scale(self) -> float:
+        """`resolution` as a factor on the one that GAER chooses by itself."""
+        return 1.0 if self.resolution == "auto" else float(self.resolution or 1)
 
     @property
     def widths(self) -> list[int]:
@@ -57,9 +64,11 @@ class GaerOptions(Options):
         for name, least in (("dimensions", 1), ("epochs", 0), ("batch_size", 2), ("neighbours", 1)):
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name), least)
-        for name in ("resolution", "learning_rate", "l2"):
+        for name in ("learning_rate", "l2"):
             if getattr(self, name) is not None:
-                check_positive(f"{name}, for gaer,", getattr(self, name), or_zero=name == "l2")
+                check_positive(name, getattr(self, name), or_zero=name == "l2")
+        if self.resolution not in (None, "auto"):
+            check_positive('resolution, unless "auto",', self.resolution)
         for width in self.hidden or ():
             check_whole("each width in hidden", width, 1)
         if self.encoder is not None:

@@ -42,6 +42,6 @@ def choose_device(name: str, entries: int, needed: int) -> torch.device:
     device = torch.device(name)
     if kind == "cuda" and needed > (free := torch.cuda.mem_get_info(device)[0]):
         raise InputError(
-            f"this job needs about {needed / 1e9:.1f} GB of GPU memory; {free / 1e9:.1f} GB are free"
+            f"this job needs about {needed / 1e9:.1f} GB; the GPU has {free / 1e9:.1f} GB free"
         )
     return device

@@ -71,9 +71,14 @@ def _seeds(rows: Tensor, k: int, restarts: int, rng: np.random.Generator) -> Ten
 
     def seeded(restart: int) -> list[int]:
         gaps = np.full(len(pool), 1e30, np.float32)
-        return [_next_seed(pool, gaps, trials if seed else trials[:1]) for seed, trials in enumerate(draws[restart])]
+        return [
+            _next_seed(pool, gaps, trials if seed else trials[:1])
+            for seed, trials in enumerate(draws[restart])
+        ]
 
-    return torch.as_tensor(pool[np.array([seeded(restart) for restart in range(restarts)])], device=rows.device)
+    return torch.as_tensor(
+        pool[np.array([seeded(restart) for restart in range(restarts)])], device=rows.device
+    )
 
 
 @vector_kernel

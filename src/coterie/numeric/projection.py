@@ -39,7 +39,9 @@ class Projection(NamedTuple):
         dense[missing] = 0
         if not len(self.centre):
             return unit(dense), known
-        if dense.shape[1] <= 2 and not sparse:  # among so few numbers, all zeros is a value like any other
+        if (
+            dense.shape[1] <= 2 and not sparse
+        ):  # among so few numbers, all zeros is a value like any other
             known = ~missing.all(axis=1)
         return dense, known
 

@@ -17,8 +17,8 @@ BLOCK = 32  # columns handled at once: the product is quickest here, and the buf
 FILTER_DEGREE = 6
 MOST_ROUNDS = 8  # path-like graphs would never converge, and need not
 SPARE_VECTORS = 4
-REGULARISATION = 0.4  # τ, in mean degrees
-TOLERANCE = 0.005  # of the largest eigenvalue
+REGULARISATION = 0.3  # τ, in mean degrees
+TOLERANCE = 0.004  # of the largest eigenvalue
 
 
 def walk_rows(graph: Graph, extra_degree: float = 0.0) -> Graph:
