@@ -224,3 +224,12 @@ def test_a_node_without_a_row_of_one_feature_is_not_taken_for_a_zero():
     table = pl.DataFrame({"node": list("abcde"), "x": [0.0, 0, 0, 5, 5]})
     found = coterie.detect(TRIANGLES, features=table, k=2)
     assert found.model.fit.learned["inputs"].any(axis=1).tolist() == [True] * 5 + [False]
+
+
+@pytest.mark.parametrize("k", [None, 3])
+def test_one_attribute_that_equals_the_truth_is_followed(k):
+    graph, truth = planted(90, 3, degree=6, mixing=0.6)
+    people = pl.DataFrame({"node": range(90), "role": [f"role {label}" for label in truth]})
+    assert nmi(truth, coterie.detect(graph, k=k, nodes=people, attributes="all")) == pytest.approx(
+        1
+    )

@@ -193,3 +193,12 @@ def test_communities_merged_early_on_noisy_links_are_parted():
     matrix, truth = planted(5000, 10, 0.4, degree=8)
     scores = [coterie.detect(matrix, seed=seed).modularity for seed in range(5)]
     assert np.median(scores) > metrics.modularity(matrix, truth)
+
+
+def test_levels_that_are_not_kept_cost_little_modularity(monkeypatch):
+    from coterie.generate import planted
+    from coterie.leiden import search
+
+    graph, truth = planted(20_000, 20, degree=20, mixing=0.4)
+    monkeypatch.setattr(search, "HUGE_LEVEL", 0)
+    assert coterie.detect(graph).modularity > coterie.metrics.modularity(graph, truth) - 0.01

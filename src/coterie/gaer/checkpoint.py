@@ -4,7 +4,9 @@ import hashlib
 import os
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
@@ -14,6 +16,9 @@ from torch import Tensor
 from coterie.atomic import replacing
 from coterie.errors import InputError
 from coterie.feedback import notify
+from coterie.gaer.options import GaerOptions
+from coterie.network.features import is_sparse
+from coterie.numeric.graph import Graph
 from coterie.numeric.team import Team
 
 SECONDS_BETWEEN_SAVES = 10.0
@@ -86,3 +91,13 @@ class Checkpoint:
         if self.folder is not None:
             for path in self.folder.glob(f"{self._prefix}*"):
                 path.unlink()
+
+
+def checkpoint_for(graph: Graph, features: Any, options: GaerOptions, team: Team) -> Checkpoint:
+    """The checkpoint of one job, named by all that its result depends on."""
+    arrays = [] if features is None else [features]
+    if is_sparse(features):
+        arrays = [features.indptr, features.indices, features.data]
+    names = [field.name for field in fields(options) if field.name != "checkpoint"]
+    settings = repr([getattr(options, name) for name in names])
+    return Checkpoint(options.checkpoint, team, [*graph, *arrays, settings])

@@ -11,23 +11,18 @@ from torch import Tensor
 
 from coterie.gaer.checkpoint import Checkpoint, State
 from coterie.gaer.options import GaerOptions
+from coterie.gaer.sharing import share_neighbourhoods, take_walk
 from coterie.gaer.training import Schedule, train
-from coterie.numeric.blend import blend, structure_width
 from coterie.numeric.graph import Graph
-from coterie.numeric.mixture import NEIGHBOUR_SHARE
-from coterie.numeric.projection import Projection
 from coterie.numeric.sampling import sample_neighbours
 from coterie.numeric.sparse import SparseMatrix
 from coterie.numeric.team import Team, in_chunks, unit_rows
-from coterie.numeric.walks import SMOOTHING_STEPS, leading_eigenpairs, smooth, walk_rows
 
 SCHEDULE = Schedule(epochs=60, learning_rate=0.04, plateau=0.005)
 NOISE = 0.5  # the length of the noise added to a unit row of the input
 INITIAL_DEVIATION = 0.3
 FULL_BATCH_NODES, FULL_BATCH_ENTRIES = 10_000, 1_000_000  # beyond these a batch is cheaper
 BATCH_NODES, BATCH_NEIGHBOURS = 1536, 4
-SAMPLED_ROWS = 30_000
-LINKS_REACH, LINKS_STEPS = 0.9, 5  # eigenvectors are smooth already
 
 
 class Embedded(NamedTuple):
@@ -46,17 +41,10 @@ def embed(
 ) -> Embedded:
     """Embed this rank's nodes. `k` is the number of communities, or a guess at it."""
     rng = np.random.default_rng([options.seed, 0])
-    if team.total(len(graph.weights)):
-        total, entries = team.total([graph.degrees().sum(), len(graph.indices)])
-        graph = graph._replace(weights=graph.entry_weights() * np.float32(entries / total))
     shared = checkpoint.stage(
         "input", lambda: share_neighbourhoods(graph, features, k, options.feature_weight, team, rng)
     )
-    rows = Graph(
-        shared["indptr"].cpu().numpy(),
-        shared["indices"].cpu().numpy().view(np.uint32),
-        shared["steps"].cpu().numpy(),
-    )
+    rows = take_walk(shared)
     walk, context = SparseMatrix(rows, team), shared["context"]
     centre = team.mean(context)
     rng = np.random.default_rng([options.seed, 1])
@@ -86,13 +74,7 @@ def embed(
     codes = context.new_empty((len(context), width))
     for part, inputs in zip(in_chunks(codes), in_chunks(context), strict=True):
         part.copy_(_encode(unit_rows(inputs - centre), weights.detach()))
-    for name in ("indptr", "indices", "steps"):
-        del shared[name]
     return Embedded(codes, shared, len(losses))
-
-
-def projection_in(shared: State) -> Projection:
-    return Projection(*(shared[name].cpu().numpy() for name in Projection._fields))
 
 
 def reconstruction_loss(codes: Tensor, alike: Tensor) -> Tensor:
@@ -103,64 +85,6 @@ def reconstruction_loss(codes: Tensor, alike: Tensor) -> Tensor:
     """
     spread = (codes.T @ codes / len(codes)).square().sum()
     return codes.mean(dim=0).square().sum() + spread - alike
-
-
-def share_neighbourhoods(
-    graph: Graph,
-    features: Any,
-    k: int | None,
-    weight: float | None,
-    team: Team,
-    rng: np.random.Generator,
-) -> State:
-    """Compress the input and smooth it along the walk P, once, before training.
-
-    The result holds the smoothed `context`, features first; the unsmoothed `inputs` of some
-    `sampled` rows; P as `indptr`, `indices` and `steps`; and the features' weight and projection.
-    """
-    state: State = {"feature_weight": torch.zeros((), dtype=torch.float64)}
-    parts, structure, trust = [], None, 0.0
-    reach, steps = LINKS_REACH, LINKS_STEPS
-    if features is not None:
-        mix = blend(graph, features, weight, k, team, rng)
-        state["feature_weight"] += mix.mixture.weight
-        state |= {name: torch.from_numpy(array) for name, array in mix.projection._asdict().items()}
-        trust, structure = mix.mixture.feature_trust, mix.structure
-        if trust:
-            reach, steps = mix.mixture.reach, SMOOTHING_STEPS
-            parts.append(mix.inputs)
-        similar = (
-            mix.similarity_graph(team.own_stream(rng)) if mix.mixture.similarity_share else None
-        )
-        share = mix.mixture.similarity_share
-        del mix
-    if trust < 1:
-        if structure is None:
-            structure = leading_eigenpairs(graph, structure_width(k or 16), team, rng)[1]
-        linked = team.tensor(np.diff(graph.indptr) > 0)[:, None]
-        parts = [part.mul_(trust**0.5) for part in parts]
-        parts.append(unit_rows(structure).mul_(linked * (1 - trust) ** 0.5))
-    context = torch.cat(parts, dim=1) if len(parts) > 1 else parts[0].contiguous()
-    del parts, structure
-    if features is not None and similar is not None:
-        graph = _mixed(graph, similar, share, team)
-    rows = walk_rows(graph.with_loops(1.0, team.first_row))
-    sampled = team.sample(SAMPLED_ROWS, rng)
-    state |= {"sampled": torch.from_numpy(sampled), "inputs": team.fetch(context, sampled)}
-    state["context"] = smooth(context, SparseMatrix(rows, team), reach, steps)
-    walk = rows.indptr, rows.indices.view(np.int32), rows.weights
-    return state | dict(
-        zip(("indptr", "indices", "steps"), map(torch.from_numpy, walk), strict=True)
-    )
-
-
-def _mixed(graph: Graph, similar: Graph, share: float, team: Team) -> Graph:
-    """Add this rank's graph of similar nodes to the links, as `share` of the total weight."""
-    links, pairs = team.total([graph.degrees().sum(), similar.degrees().sum()])
-    shifted = similar._replace(indices=similar.indices + np.uint32(team.first_row))
-    full = (links or pairs) * (1 + NEIGHBOUR_SHARE)
-    parts = (graph, full * (1 - share) / (links or 1)), (shifted, full * share / (pairs or 1))
-    return Graph.from_scipy(sum(rows.to_scipy(team.n_rows) * np.float32(f) for rows, f in parts))
 
 
 def _encode(inputs: Tensor, weights: Tensor) -> Tensor:

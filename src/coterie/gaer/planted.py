@@ -44,7 +44,7 @@ def suits(graph: Graph, k: int, options: GaerOptions, team: Team, rng: np.random
     return bool(closed < FEW_TRIANGLES * seen)
 
 
-def inferred(labels: Tensor, graph: Graph, inputs: Tensor | None, team: Team) -> Tensor:
+def inferred(labels: Tensor, graph: Graph, features: np.ndarray | None, team: Team) -> Tensor:
     """Mean-field inference from `labels`, which stay if it would leave a community empty."""
     k = int(team.total((int(labels.max()) + 1) * (np.arange(team.size) == team.rank)).max())
     adjacency, degrees = SparseMatrix(graph, team), team.tensor(graph.degrees().astype(np.float32))
@@ -52,6 +52,7 @@ def inferred(labels: Tensor, graph: Graph, inputs: Tensor | None, team: Team) ->
     placed = (labels >= 0)[:, None]
     beliefs = (labels[:, None] == torch.arange(k, device=team.device)).float()
     in_use, current = team.sum(beliefs.sum(dim=0)) > 0, labels
+    inputs = None if features is None else team.tensor(features)
     moments = None if inputs is None else team.gram(inputs, inputs)
     for _ in range(ROUNDS):
         sizes = team.sum(beliefs.sum(dim=0)).clamp(min=1e-6)

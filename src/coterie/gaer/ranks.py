@@ -8,10 +8,10 @@ from torch import Tensor
 
 from coterie.errors import InputError
 from coterie.gaer import clustering, fast, planted
-from coterie.gaer.checkpoint import Checkpoint
-from coterie.gaer.method import job_of
+from coterie.gaer.checkpoint import checkpoint_for
 from coterie.gaer.options import GaerOptions
 from coterie.gaer.resources import choose_device, memory_needed
+from coterie.gaer.sharing import projection_in
 from coterie.numeric.graph import Graph
 from coterie.numeric.kmeans import kmeans
 from coterie.numeric.memory import require_memory
@@ -35,7 +35,7 @@ def fit_shared(graph: Graph, features: Any, options: GaerOptions, team: Team) ->
     if k > (placeable := int(team.total(evidence.sum() if features is None else len(evidence)))):
         raise InputError(f"k={k} is more than the {placeable:,} nodes that can be placed")
 
-    checkpoint = Checkpoint(options.checkpoint, team, job_of(graph, features, options))
+    checkpoint = checkpoint_for(graph, features, options, team)
     embedding, shared, epochs = fast.embed(graph, features, k, options, team, checkpoint)
     if float(shared["feature_weight"]):
         evidence |= shared["context"].any(dim=1).cpu().numpy()
@@ -49,11 +49,8 @@ def fit_shared(graph: Graph, features: Any, options: GaerOptions, team: Team) ->
     labels = torch.where(mask, clustering.sharpened(labels, shared, team), -1)
     del shared["context"]
     if planted.suits(graph, k, options, team, rng):
-        inputs = (
-            team.tensor(fast.projection_in(shared).apply(features))
-            if float(shared["feature_weight"])
-            else None
-        )
+        counted = float(shared["feature_weight"])
+        inputs = projection_in(shared).apply(features) if counted else None
         labels = planted.inferred(labels, graph, inputs, team)
     confidence = _confidence(embedding, labels, k, team)
 

@@ -1,5 +1,6 @@
 """The multilevel search: move nodes, contract, and repeat on the smaller graph."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,8 @@ from coterie.feedback import task
 from coterie.leiden.coarsening import contract, refine
 from coterie.leiden.moving import move_nodes
 from coterie.leiden.objective import Objective
+from coterie.numeric.graph import Graph, span
+from coterie.numeric.jit import kernel
 from coterie.partition.labels import compact, connected_parts
 
 ROUGH, FINE = 3e-3, 1e-4  # gains in modularity at which a first and a later pass end a level
@@ -15,6 +18,7 @@ SETTLED = 3e-4  # a first pass that needed less correction than this found a cle
 WORTH_ANOTHER = 1e-2  # a later pass that needed more than this is followed by another
 MISLED = 5e-2  # a first pass that needed more than this merged on poor evidence
 SMALL_GRAPH = 20_000  # entries; below this, running to the end costs next to nothing
+HUGE_LEVEL = 40_000_000  # entries; a coarse level above this is not kept for the way down
 
 
 def singletons(n_nodes: int) -> np.ndarray:
@@ -39,10 +43,14 @@ def cycle(
         groups, n_groups = compact(refine(objective, labels, rng)) if refined else (labels, count)
         if n_groups > 0.95 * objective.n_nodes:
             groups, n_groups = labels, count  # keeps the number of levels logarithmic
-        levels.append((objective, groups))
-        objective = contract(objective, groups, n_groups)
         coarse = np.empty(n_groups, np.uint32)
         coarse[groups] = labels
+        if levels and len(objective.graph.indices) > HUGE_LEVEL:
+            # Noisy links hardly shrink from level to level. Free this one before making the next.
+            objective, finer = levels.pop()
+            groups = groups[finer]
+        levels.append((objective, groups))
+        objective = contract(objective, groups, n_groups)
         # Coarse levels are cheap, and stopping them early would leave communities unmerged.
         small = len(objective.graph.indices) < SMALL_GRAPH
         move_nodes(objective, coarse, rng, 0.0 if small else min(tolerance, FINE))
@@ -70,24 +78,40 @@ def optimise(
         advance()
         labels, correction = cycle(objective, labels, rng, rough, refined=start is not None)
         advance()
-        from_scratch = start is None and not len(objective.frozen)
-        misled = thorough and from_scratch and correction > MISLED
+        if thorough and start is None and not len(objective.frozen) and correction > MISLED:
+            labels, correction = _rebuilt(objective, labels, correction, rng, advance)
         if thorough and (small or correction > SETTLED):
             for _ in range(3):
                 labels, correction = cycle(objective, labels, rng, fine)
                 advance()
                 if correction <= (0 if small else WORTH_ANOTHER):
                     break
-        if misled:
-            labels = max(labels, _rebuilt(objective, labels, rng), key=objective.quality)
     return connected(objective, labels)
 
 
-def _rebuilt(objective: Objective, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Search each community afresh, which parts two that were merged early on noisy links."""
-    parts = optimise(within(objective, labels), rng, thorough=False)
-    move_nodes(objective, parts, rng, FINE)
-    return cycle(objective, parts, rng)[0]
+def _rebuilt(
+    objective: Objective,
+    labels: np.ndarray,
+    correction: float,
+    rng: np.random.Generator,
+    advance: Callable[[], None],
+) -> tuple[np.ndarray, float]:
+    """Search each community afresh while that pays, which parts those merged early on noisy links.
+
+    Returns the labels, and the correction that they last needed.
+    """
+    quality = objective.quality(labels)
+    for _ in range(4):
+        parts = optimise(within(objective, labels), rng, thorough=False)
+        needed = move_nodes(objective, parts, rng, FINE)
+        parts = cycle(objective, parts, rng, refined=False)[0]
+        advance()
+        gain = objective.quality(parts) - quality
+        if gain > 0:
+            labels, quality, correction = parts, quality + gain, needed
+        if gain <= ROUGH:
+            break
+    return labels, correction
 
 
 def connected(objective: Objective, labels: np.ndarray) -> np.ndarray:
@@ -108,6 +132,19 @@ def connected(objective: Objective, labels: np.ndarray) -> np.ndarray:
 
 def within(objective: Objective, labels: np.ndarray) -> Objective:
     """The same objective without the links between communities, so that none can merge."""
-    graph = objective.graph
-    inside = labels[graph.rows()] == labels[graph.indices]
-    return replace(objective, graph=graph._replace(weights=graph.entry_weights() * inside).merged())
+    return replace(objective, graph=Graph(*_inner_links(objective.graph, labels)))
+
+
+@kernel
+def _inner_links(graph: Graph, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    indptr = np.zeros(len(graph.indptr), np.int64)
+    indices, weights = np.empty_like(graph.indices), np.empty_like(graph.weights)
+    size = 0
+    for node, label in enumerate(labels):
+        for entry in span(graph.indptr, node):
+            indices[size] = graph.indices[entry]
+            if len(weights):
+                weights[size] = graph.weights[entry]
+            size += labels[graph.indices[entry]] == label
+        indptr[node + 1] = size
+    return indptr, indices[:size], weights[:size]

@@ -61,21 +61,28 @@ def blend(
     agreements = _agreements(graph, tested, team, rng)
     leading = min(directions, 8, max(len(agreements) // 2, 1))
     best = float(agreements[:leading].sum()) / leading
-    # Features that agree in fewer directions tell only some of the communities apart.
-    weakest = float(agreements[directions - 1]) if directions <= len(agreements) else 0.0
-    if weakest >= FULL_AGREEMENT:
+
+    def weakest(needed: int) -> float:
+        """Features that agree in fewer directions tell only some of the communities apart."""
+        return float(agreements[needed - 1]) if needed <= len(agreements) else 0.0
+
+    if weakest(directions) >= FULL_AGREEMENT:
         return Blend(Mixture(0.5), projection, inputs, None)
-    values, vectors = leading_eigenpairs(graph, structure_width(k or 16), team, rng)
+    values, vectors = leading_eigenpairs(graph, structure_width(k), team, rng)
+    excess = _over_chance(graph, values, team, rng)
     too_few_to_doubt = team.total(len(graph.indices)) < FEWEST_DOUBTED_ENTRIES
-    if too_few_to_doubt or _has_communities(graph, values, min(directions, 8), team, rng):
-        return Blend(Mixture(0.25 * (_ramp(best) + _ramp(weakest))), projection, inputs, vectors)
+    if too_few_to_doubt or excess[: min(directions, 8)].mean() > ABOVE_CHANCE:
+        needed = directions if k else max(int(np.cumprod(excess > ABOVE_CHANCE).sum()), 1)
+        weight = (_ramp(best) + _ramp(weakest(needed))) / 4
+        return Blend(Mixture(weight), projection, inputs, vectors)
     # Noisy features cannot agree much even with good links, so allow for their noise.
     clarity = 1 - np.median(variances) / variances[:leading].mean() if len(variances) > 16 else 1
     return Blend(Mixture(1 - 0.5 * _ramp(best / max(clarity, 0.2))), projection, inputs, None)
 
 
-def structure_width(k: int) -> int:
-    return min(k + 2, 128)
+def structure_width(k: int | None) -> int:
+    """How many eigenvectors describe k communities, or an unknown number."""
+    return min((k or 16) + 2, 128)
 
 
 def _ramp(agreement: float) -> float:
@@ -105,10 +112,8 @@ def _agreements(graph: Graph, inputs: Tensor, team: Team, rng: np.random.Generat
     return (correlations(inputs.clone()) - by_chance) / (1 - by_chance) / linked
 
 
-def _has_communities(
-    graph: Graph, values: Tensor, directions: int, team: Team, rng: np.random.Generator
-) -> bool:
-    """Compare the eigenvalues with those of a random graph that has a sample of these degrees."""
+def _over_chance(graph: Graph, values: Tensor, team: Team, rng: np.random.Generator) -> np.ndarray:
+    """Each eigenvalue after the first, over that of a random graph with degrees like these."""
     from scipy.sparse import csr_array
 
     counts = team.tensor(np.diff(graph.indptr))
@@ -122,8 +127,6 @@ def _has_communities(
     random = csr_array((weights, tuple(ends)), shape=(len(degrees), len(degrees)))
     alone = Team.alone(len(degrees), team.device)
     by_chance = leading_eigenpairs(Graph.from_scipy(random + random.T), len(values), alone, rng)[0]
-    last = min(directions + 1, len(values), len(by_chance))
-    above = last < 2 or bool(
-        (values[1:last] / by_chance[1:last].clamp(min=1e-9)).mean() > ABOVE_CHANCE
-    )
-    return bool(team.total(int(above)))
+    ratios, last = np.zeros(max(len(values) - 1, 1)), min(len(values), len(by_chance))
+    ratios[: max(last - 1, 0)] = (values[1:last] / by_chance[1:last].clamp(min=1e-3)).cpu().numpy()
+    return team.total(ratios) / team.size
