@@ -173,7 +173,7 @@ def test_a_bare_matrix_needs_an_order_and_the_right_height():
 def test_a_feature_table_joins_by_id_and_may_add_nodes(graph, nodes, saved):
     network = read(graph, nodes=nodes, features=saved("node,0,1\nc,3,\nz,9,9\na,1,1\n"))
     assert network.ids.values.tolist() == ["a", "b", "c", "z"]
-    np.testing.assert_array_equal(network.features, [[1, 1], [0, 0], [3, np.nan], [9, 9]])
+    np.testing.assert_array_equal(network.features, [[1, 1], [np.nan] * 2, [3, np.nan], [9, 9]])
 
 
 def test_numbers_in_the_first_column_are_ids_if_they_name_the_nodes(saved):

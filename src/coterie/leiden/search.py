@@ -37,7 +37,7 @@ def cycle(
     With `refined`, the pieces of communities are contracted, as in Leiden; without, whole
     communities are, as in Louvain. Returns the labels and what the way down gained.
     """
-    levels = []
+    levels: list[tuple[Objective, np.ndarray]] = []
     labels, count = compact(labels)
     while count < objective.n_nodes:
         groups, n_groups = compact(refine(objective, labels, rng)) if refined else (labels, count)

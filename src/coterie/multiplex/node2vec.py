@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coterie.numeric.graph import Graph
-from coterie.numeric.jit import inline, kernel, scramble, uniform, vector_kernel
+from coterie.numeric.jit import inline, kernel, prefetch, scramble, uniform, vector_kernel
 from coterie.numeric.projection import unit
 
 WINDOW = 5
@@ -27,8 +27,9 @@ def node2vec(graph: Graph, settings: Walking, rng: np.random.Generator) -> np.nd
     n_nodes, width = graph.n_nodes, settings.dimensions
     vectors = ((rng.random((n_nodes, width)) - 0.5) / width).astype(np.float32)
     contexts, change = np.zeros_like(vectors), np.zeros(width, np.float32)
+    rivals = np.zeros(2 * WINDOW * NEGATIVES, np.int64)
     odds = graph.degrees() ** 0.75
-    noise = rng.choice(n_nodes, max(8 * n_nodes, 10_000), p=odds / odds.sum())
+    noise = rng.choice(n_nodes, max(8 * n_nodes, 10_000), p=odds / odds.sum()).astype(np.uint32)
     reach = np.cumsum(graph.entry_weights(), dtype=np.float64)
     starts = np.concatenate([rng.permutation(n_nodes) for _ in range(settings.walks)])
     for done in range(0, len(starts), STARTS_AT_ONCE):
@@ -43,7 +44,7 @@ def node2vec(graph: Graph, settings: Walking, rng: np.random.Generator) -> np.nd
             seeds[0],
         )
         rates = LEARNING_RATE * (1 - (done + np.arange(len(batch))) / len(starts))
-        _skip_gram(paths, rates, noise, (vectors, contexts, change), seeds[1])
+        _skip_gram(paths, rates, noise, (vectors, contexts, change, rivals), seeds[1])
     return unit(vectors - vectors.mean(axis=0))
 
 
@@ -103,29 +104,35 @@ def _skip_gram(
     paths: np.ndarray,
     rates: np.ndarray,
     noise: np.ndarray,
-    model: tuple[np.ndarray, np.ndarray, np.ndarray],
+    model: tuple[np.ndarray, ...],
     seed: int,
 ) -> None:
     """Draw each node towards those near it on a walk, and away from random ones."""
-    vectors, contexts, change = model
+    vectors, contexts, change, rivals = model
     draws, length = scramble(seed), paths.shape[1]
     for walk in range(len(paths)):
+        for node in paths[walk]:
+            _fetch(vectors, node)
+            _fetch(contexts, node)
         for step in range(length):
-            draws += np.uint64(1)
+            draws += np.uint64(1 + len(rivals))
             window, vector = 1 + int(uniform(draws) * WINDOW), vectors[paths[walk, step]]
-            for other in range(max(step - window, 0), min(step + window + 1, length)):
-                if other == step:
-                    continue
+            first, last = max(step - window, 0), min(step + window, length - 1)
+            # Drawing a step's random nodes together lets their rows load side by side.
+            for slot in range(NEGATIVES * (last - first)):
+                rivals[slot] = noise[int(uniform(draws + np.uint64(slot + 1)) * len(noise))]
+                _fetch(contexts, rivals[slot])
+            for slot in range(last - first):
+                other = first + slot + (first + slot >= step)
                 _nudge(vector, contexts[paths[walk, other]], change, 1.0, rates[walk])
-                for _ in range(NEGATIVES):
-                    draws += np.uint64(1)
-                    _nudge(
-                        vector,
-                        contexts[noise[int(uniform(draws) * len(noise))]],
-                        change,
-                        0.0,
-                        rates[walk],
-                    )
+                for rival in rivals[NEGATIVES * slot : NEGATIVES * (slot + 1)]:
+                    _nudge(vector, contexts[rival], change, 0.0, rates[walk])
                 for column in range(len(vector)):
                     vector[column] += change[column]
                     change[column] = 0
+
+
+@inline
+def _fetch(rows: np.ndarray, row: int) -> None:
+    for column in range(0, rows.shape[1] + 15, 16):
+        prefetch(rows, row * rows.shape[1] + column)

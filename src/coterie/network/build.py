@@ -138,8 +138,8 @@ def with_features(network: Network, features: Any, listed: np.ndarray | None) ->
             f"the features have {count(features.shape[0], 'row')} for {count(len(listed), 'node')}"
         )
     placed = placed_rows(features, listed, network.n_nodes)
-    if isinstance(placed, np.ndarray) and placed.shape[1] <= 2 and len(listed) < network.n_nodes:
-        placed[np.setdiff1d(np.arange(network.n_nodes), listed)] = np.nan  # here zeros are values
+    if isinstance(placed, np.ndarray) and len(listed) < network.n_nodes:
+        placed[np.setdiff1d(np.arange(network.n_nodes), listed)] = np.nan  # zeros could be values
     return replace(network, features=placed)
 
 

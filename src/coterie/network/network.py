@@ -28,7 +28,7 @@ class Network:
     links: Links
     layer_names: tuple[Any, ...] = ()  # empty for a network without named layers
     order: np.ndarray | None = None  # the working position of each of the caller's nodes
-    features: Any = None  # float32, dense or CSR; a row of zeros where a node has none
+    features: Any = None  # float32, dense or CSR; NaN or an empty row where a node has none
     columns: pl.DataFrame | None = None  # the node table, without its id column
     weighted: bool = True
     origin: str = "network"
