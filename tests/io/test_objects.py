@@ -158,7 +158,7 @@ def test_a_network_is_returned_or_added_to(links):
     more = read(network, nodes=pl.DataFrame({"node": [99, 0], "x": [1, 2]}))
     assert links(more) == LINKS
     assert more.nodes[:2].tolist() == [99, 0]
-    assert more.features.ravel().tolist() == [*range(33, -1, -1), 0]
+    np.testing.assert_array_equal(more.features.ravel(), [*range(33, -1, -1), np.nan])
     assert read(network, weighted=False).total_weight == 78
     assert read(network, features=np.arange(34) * 2).features[0] == 66
 

@@ -186,7 +186,8 @@ def test_two_thousand_communities_can_be_zoomed_dragged_and_searched(show):
     for _ in range(3):
         page.click("#zoom-in")
     expect(page.locator("#map text").first).to_be_attached()
-    assert discs.count() < 600
+    # The map is redrawn on the next frame, so this waits; it fails if the count never falls.
+    expect(discs.nth(599)).not_to_be_attached()
     page.mouse.move(400, 400)
     page.mouse.down()
     page.mouse.move(500, 450)

@@ -15,7 +15,7 @@ from coterie.numeric.team import Team, in_chunks
 from coterie.partition.classifier import MOST_CLASSES, fit_classifier
 from coterie.partition.options import Bounds
 
-RESTARTS = {"fast": 2, "default": 8, "best": 32}
+RESTARTS = {"fast": 4, "default": 20, "best": 64}
 # How many times k the further starts of `linked_clusters` cut the embedding into.
 OVERSHOOTS = {"fast": (), "default": (2, 3, 2, 4, 3) * 2, "best": (2, 3, 4) * 10}
 OVERSHOOT_BUDGET = 4_000_000  # nodes × (k + 40) × starts, at default effort

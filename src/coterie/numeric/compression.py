@@ -12,7 +12,7 @@ from coterie.numeric.sparse import SparseMatrix
 from coterie.numeric.team import Team
 
 WIDTH = 160
-FITTED_ROWS = 30_000
+FITTED_VALUES, FEWEST_ROWS, MOST_ROWS = 800_000, 3500, 30_000  # the size of the fitted sample
 POWER_STEPS = 3
 UNLIKE_UNITS = 20  # a ratio of deviations that says the columns are not on one scale
 FEW_COLUMNS = 8
@@ -22,7 +22,9 @@ def fit_projection(
     features: Any, team: Team, rng: np.random.Generator
 ) -> tuple[Projection, np.ndarray]:
     """The projection, and the variance along each of its directions, largest first."""
-    chosen = team.own(team.sample(FITTED_ROWS, rng))[1]
+    stored = team.total(features.nnz if hasattr(features, "tocsr") else features.size)
+    most = int(np.clip(FITTED_VALUES * team.n_rows // max(stored, 1), FEWEST_ROWS, MOST_ROWS))
+    chosen = team.own(team.sample(most, rng))[1]
     sample = features if len(chosen) == features.shape[0] else features[chosen]
     n_columns = sample.shape[1]
     nothing = np.empty(0, np.float32)

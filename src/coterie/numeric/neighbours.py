@@ -10,7 +10,7 @@ from coterie.numeric.graph import Graph
 from coterie.numeric.jit import tight_kernel
 from coterie.numeric.parallel import thread_count
 
-EXACT_ROWS = {"cpu": 8_000, "cuda": 500_000}  # beyond these, an index is quicker
+EXACT_ROWS = {"cpu": 4_000, "cuda": 500_000}  # beyond these, an index is quicker
 CELLS_SEARCHED = 4
 ROWS_PER_CELL = 250
 

@@ -12,6 +12,8 @@ from coterie.numeric.graph import Graph, span
 from coterie.numeric.jit import kernel
 from coterie.numeric.team import Team
 
+BLOCK = 32  # columns at a time; PyTorch's product on the CPU is twice as slow on wider rows
+
 
 class SparseMatrix:
     """This rank's rows of a matrix. PyTorch's CSR product does the work; see the benchmarks."""
@@ -44,6 +46,8 @@ class SparseMatrix:
     def __matmul__(self, dense: Tensor) -> Tensor:
         if dense.requires_grad and torch.is_grad_enabled():
             return _Product.apply(self, dense)
+        if dense.shape[1] > BLOCK and not dense.is_cuda:
+            return torch.cat([self @ block for block in dense.split(BLOCK, dim=1)], dim=1)
         return self.add_product(dense.new_zeros((self._blocks[0].shape[0], dense.shape[1])), dense)
 
     @cached_property

@@ -9,11 +9,10 @@ from torch import Tensor
 from coterie.feedback import task
 from coterie.numeric.compression import whitening
 from coterie.numeric.graph import Graph
-from coterie.numeric.sparse import SparseMatrix, scaled
+from coterie.numeric.sparse import BLOCK, SparseMatrix, scaled
 from coterie.numeric.team import Team, in_chunks
 
 SMOOTHING_STEPS = 10
-BLOCK = 32  # columns handled at once: the product is quickest here, and the buffers stay small
 FILTER_DEGREE = 6
 MOST_ROUNDS = 8  # path-like graphs would never converge, and need not
 SPARE_VECTORS = 4
