@@ -114,9 +114,10 @@ def linked_nmi(network: Data, **settings: Any) -> float:
     return statistics.median(nmi(network.truth[keep], found.labels[keep]) for found in results)
 
 
-def spectral(adjacency: Any, k: int, seed: int, solver: str) -> np.ndarray:
+def spectral(adjacency: Any, k: int, seed: int) -> np.ndarray:
+    """scikit-learn's quickest setting; amg takes several times as long."""
     with warnings.catch_warnings(action="ignore"):
-        settings = {"eigen_solver": solver, "assign_labels": "cluster_qr", "random_state": seed}
+        settings = {"eigen_solver": "lobpcg", "assign_labels": "cluster_qr", "random_state": seed}
         return SpectralClustering(k, affinity="precomputed", **settings).fit_predict(adjacency)
 
 
@@ -129,7 +130,7 @@ def accuracy(data: Path) -> Table:
             network.truth[network.linked],
         )
         theirs = statistics.median(
-            nmi(truth, spectral(adjacency, network.k, seed, "lobpcg")) for seed in SEEDS
+            nmi(truth, spectral(adjacency, network.k, seed)) for seed in SEEDS
         )
         table.add(name, linked_nmi(network), theirs)
     table.add_means()
@@ -203,23 +204,18 @@ def epoch(data: Path) -> Table:
 
 
 def against_spectral(data: Path) -> Table:
-    columns = ["network", "Coterie, s", "NMI", "lobpcg, s", "NMI", "amg, s", "NMI", "speed-up"]
-    table = Table("k given on links alone, against SpectralClustering's two quick solvers", columns)
+    columns = ["network", "Coterie, s", "NMI", "scikit-learn, s", "NMI", "speed-up"]
+    table = Table("k given on links alone, against SpectralClustering with lobpcg", columns)
     for name in ("facebook", "github"):
-        network = load(data, name)
-        jobs = [lambda seed, n=network: coterie.detect(n.adjacency, k=n.k, seed=seed).labels]
-        jobs += [
-            lambda seed, n=network, s=solver: spectral(n.adjacency, n.k, seed, s)
-            for solver in ("lobpcg", "amg")
-        ]
-        jobs[0](0)
-        runs = [timed(job) for job in jobs]
-        cells = [
-            cell
-            for seconds, found in runs
-            for cell in (seconds, statistics.median(nmi(network.truth, labels) for labels in found))
-        ]
-        table.add(name, *cells, times(min(runs[1][0], runs[2][0]) / runs[0][0]))
+        network, cells = load(data, name), []
+        for job in (
+            lambda seed, n=network: coterie.detect(n.adjacency, k=n.k, seed=seed).labels,
+            lambda seed, n=network: spectral(n.adjacency, n.k, seed),
+        ):
+            job(0)
+            seconds, found = timed(job)
+            cells += [seconds, statistics.median(nmi(network.truth, labels) for labels in found)]
+        table.add(name, *cells, times(cells[2] / cells[0]))
     return table
 
 

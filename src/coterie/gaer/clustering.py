@@ -18,7 +18,7 @@ from coterie.partition.options import Bounds
 RESTARTS = {"fast": 4, "default": 20, "best": 64}
 # How many times k the further starts of `linked_clusters` cut the embedding into.
 OVERSHOOTS = {"fast": (), "default": (2, 3, 2, 4, 3) * 2, "best": (2, 3, 4) * 10}
-OVERSHOOT_BUDGET = 4_000_000  # nodes × (k + 40) × starts, at default effort
+OVERSHOOT_BUDGET = 2_500_000  # nodes × (k + 40) × starts, at default effort
 SHARPENING_ROUNDS = 10
 SAMPLED_ROWS = 6000
 NEIGHBOURS = 30

@@ -52,7 +52,9 @@ def embed(
     width = options.dimensions or int(np.clip(k or 0, least, 128))
     weights = (INITIAL_DEVIATION * team.normal(rng, context.shape[1], width)).requires_grad_()
     small = team.n_rows <= FULL_BATCH_NODES and len(rows.indices) <= FULL_BATCH_ENTRIES
-    batch = options.batch_size or (None if small and team.size == 1 else BATCH_NODES)
+    # A few eigenvectors leave few weights to learn, and a smaller batch serves.
+    enough = BATCH_NODES // 3 if context.shape[1] <= 16 else BATCH_NODES
+    batch = options.batch_size or (None if small and team.size == 1 else enough)
     n_rows = batch * (1 + BATCH_NEIGHBOURS) if batch else team.n_rows
     # Drawing noise would cost more than the rest of an epoch, so epochs take windows of one draw.
     noise = team.normal(rng, n_rows + 1024, context.shape[1]) * (NOISE / context.shape[1] ** 0.5)
