@@ -22,7 +22,7 @@ def fit_projection(
     features: Any, team: Team, rng: np.random.Generator
 ) -> tuple[Projection, np.ndarray]:
     """The projection, and the variance along each of its directions, largest first."""
-    stored = team.total(features.nnz if hasattr(features, "tocsr") else features.size)
+    stored = int(team.total(features.nnz if hasattr(features, "tocsr") else features.size))
     most = int(np.clip(FITTED_VALUES * team.n_rows // max(stored, 1), FEWEST_ROWS, MOST_ROWS))
     chosen = team.own(team.sample(most, rng))[1]
     sample = features if len(chosen) == features.shape[0] else features[chosen]
