@@ -202,3 +202,10 @@ def test_levels_that_are_not_kept_cost_little_modularity(monkeypatch):
     graph, truth = planted(20_000, 20, degree=20, mixing=0.4)
     monkeypatch.setattr(search, "HUGE_LEVEL", 0)
     assert coterie.detect(graph).modularity > coterie.metrics.modularity(graph, truth) - 0.01
+
+
+def test_communities_merged_early_on_noisy_links_are_parted_again():
+    from coterie.generate import planted
+
+    graph, truth = planted(50_000, 20, degree=10, mixing=0.5)
+    assert coterie.detect(graph).modularity > coterie.metrics.modularity(graph, truth) - 0.02

@@ -102,7 +102,12 @@ def _rebuilt(
     """
     quality = objective.quality(labels)
     for _ in range(4):
-        parts = optimise(within(objective, labels), rng, thorough=False)
+        inner = within(objective, labels)
+        # Under the whole graph's null model, the first part to form would sweep up the rest again.
+        shares = np.bincount(labels, objective.mass.sum(axis=1))
+        boost = np.clip(0.3 * shares.sum() / np.maximum(shares, 1e-300), 1, 1e6)
+        inner = replace(inner, mass=inner.mass * np.sqrt(boost)[labels, None])
+        parts = optimise(inner, rng, thorough=False)
         needed = move_nodes(objective, parts, rng, FINE)
         parts = cycle(objective, parts, rng, refined=False)[0]
         advance()
