@@ -77,7 +77,7 @@ def in_batches(monkeypatch):
 def test_moves_gain_what_they_claim(in_batches, n_nodes):
     objective, labels = objective_of(planted(n_nodes, 10, 0.4)[0]), singletons(n_nodes)
     before = objective.quality(labels)
-    gain = moving.move_nodes(objective, labels, np.random.default_rng(0))
+    gain = sum(moving.move_nodes(objective, labels, np.random.default_rng(0)))
     assert gain == pytest.approx(objective.quality(labels) - before, abs=1e-6)
     assert gain > 0.2
 
@@ -204,8 +204,22 @@ def test_levels_that_are_not_kept_cost_little_modularity(monkeypatch):
     assert coterie.detect(graph).modularity > coterie.metrics.modularity(graph, truth) - 0.01
 
 
-def test_communities_merged_early_on_noisy_links_are_parted_again():
+@pytest.mark.parametrize("bundle", [100_000, 10**9])
+def test_parting_in_bundles_finds_the_planted_communities_on_any_threads(monkeypatch, bundle):
     from coterie.generate import planted
+    from coterie.leiden import search
 
     graph, truth = planted(50_000, 20, degree=10, mixing=0.5)
-    assert coterie.detect(graph).modularity > coterie.metrics.modularity(graph, truth) - 0.02
+    monkeypatch.setattr(search, "BUNDLE", bundle)
+    one, two = (coterie.detect(graph, threads=threads) for threads in (1, 2))
+    assert one.modularity > coterie.metrics.modularity(graph, truth) - 0.02
+    assert one.labels.tolist() == two.labels.tolist()
+
+
+@pytest.mark.parametrize(("k", "mixing"), [(10, 0.4), (20, 0.4), (20, 0.5)])
+def test_labels_that_spread_over_several_communities_are_parted(k, mixing):
+    matrix, truth = planted(5000, k, mixing)
+    for seed in range(5):
+        found = coterie.detect(matrix, seed=seed)
+        assert found.k == k
+        assert found.modularity > coterie.metrics.modularity(matrix, truth) - 0.001

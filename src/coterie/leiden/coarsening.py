@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from coterie.leiden.moving import shuffled_blocks
+from coterie.leiden.moving import Scratch, shuffled_blocks
 from coterie.leiden.objective import Objective, Tally, expected_weight, sum_by_label, tally_row
-from coterie.numeric.graph import Graph, span
+from coterie.numeric.graph import Graph, span, weight_at
 from coterie.numeric.jit import kernel, prefetch, tight_kernel
 from coterie.numeric.parallel import balanced_bounds, parts_for, run_parts
 from coterie.partition.labels import members_by_label
@@ -24,7 +24,7 @@ def refine(objective: Objective, labels: np.ndarray, rng: np.random.Generator) -
     bounds = balanced_bounds(_entries_before(graph.indptr, labels, n_nodes), parts)
     run_parts(
         lambda part: _refine(
-            graph, labels, pieces, Tally.sized(n_nodes), blocks, bounds[part], bounds[part + 1]
+            graph, labels, pieces, Scratch.sized(graph), blocks, bounds[part], bounds[part + 1]
         ),
         parts,
     )
@@ -88,24 +88,32 @@ def _refine(
     graph: Graph,
     labels: np.ndarray,
     pieces: tuple[np.ndarray, np.ndarray, np.ndarray],
-    tally: Tally,
+    scratch: Scratch,
     blocks: tuple[np.ndarray, int],
     low_label: int,
     high_label: int,
 ) -> None:
     piece_of, totals, alone = pieces  # a piece is named after the node that it began with
+    sums, ends, weights = scratch
     for start in blocks[0]:
         for node in range(np.uint64(start), np.uint64(min(start + blocks[1], len(labels)))):
             community = labels[node]
             if not (low_label <= community < high_label and alone[node]):
                 continue
             best, best_score = np.uint32(node), 0.0
-            for slot in range(tally_row(graph, piece_of, node, tally, 0)):
-                piece = tally.touched[slot]
-                score = tally.sums[piece] - expected_weight(totals, node, totals, piece)
-                tally.sums[piece] = 0
-                if (labels[piece] == community) & (score > best_score):
-                    best, best_score = piece, score
+            count = np.uint64(0)
+            for entry in span(graph.indptr, node):
+                neighbour = graph.indices[entry]
+                ends[count], weights[count] = neighbour, weight_at(graph.weights, entry)
+                count += np.uint64((labels[neighbour] == community) & (neighbour != node))
+            for slot in range(count):
+                ends[slot] = piece = piece_of[ends[slot]]
+                sums[piece] = weight = sums[piece] + weights[slot]
+                score = weight - expected_weight(totals, node, totals, piece)
+                best = piece if score > best_score else best
+                best_score = max(best_score, score)
+            for slot in range(count):
+                sums[ends[slot]] = 0
             if best != node:
                 piece_of[node], alone[best] = best, False
                 for column in range(totals.shape[1]):

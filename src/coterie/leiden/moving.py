@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coterie.leiden.objective import Objective, Tally, expected_weight, sum_by_label, tally_row
-from coterie.numeric.graph import Graph, span
-from coterie.numeric.jit import inline, prefetch, tight_kernel
+from coterie.leiden.objective import Objective, expected_weight, sum_by_label
+from coterie.numeric.graph import Graph, span, weight_at
+from coterie.numeric.jit import inline, kernel, prefetch, tight_kernel
 from coterie.numeric.parallel import parts_for, run_parts
 
 DUE, STALE = 1, 2  # flags: a node awaits a visit; its proposal is out of date
@@ -19,6 +19,7 @@ NOISE = 1e-6  # a gain below this share of the weights involved may be rounding
 MOST_SWEEPS = 200  # a backstop, should rounding on a huge hub ever exceed NOISE
 BATCH_ENTRIES = 200_000  # enough work to be worth waking threads for
 FEWEST_BATCHES, MOST_BATCHES = 24, 256
+CACHED_NODES = 400_000  # the labels of fewer nodes stay in the cache, and need no fetching ahead
 
 
 class State(NamedTuple):
@@ -42,6 +43,20 @@ class Proposals(NamedTuple):
     extra: np.ndarray  # the node's weight to the target, less that to its own community
 
 
+class Scratch(NamedTuple):
+    """One thread's room for the links that leave a node's community."""
+
+    sums: np.ndarray  # float32 for each community; all 0 between uses
+    labels: np.ndarray  # where each link ends
+    weights: np.ndarray
+
+    @classmethod
+    def sized(cls, graph: Graph) -> "Scratch":
+        longest = _longest_row(graph.indptr)
+        sums = np.zeros(2 * graph.n_nodes, np.float32)
+        return cls(sums, np.empty(longest, np.uint32), np.empty(longest, np.float32))
+
+
 NO_PROPOSALS = Proposals(0, np.empty(0, np.uint32), np.empty(0))
 
 
@@ -52,7 +67,9 @@ def block_size(n_nodes: int) -> int:
 
 def shuffled_blocks(n_nodes: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
     size = block_size(n_nodes)
-    return rng.permutation(np.arange(0, n_nodes, size)), size
+    starts = np.arange(0, n_nodes, size)
+    rng.shuffle(starts)
+    return starts, size
 
 
 def move_nodes(
@@ -61,8 +78,8 @@ def move_nodes(
     rng: np.random.Generator,
     tolerance: float = 0.0,
     due: np.ndarray | None = None,
-) -> float:
-    """Improve `labels` in place until a sweep gains at most `tolerance`, and return the gain.
+) -> list[float]:
+    """Improve `labels` in place until a sweep gains at most `tolerance`; return each one's gain.
 
     Labels must be below the number of nodes; they may be up to twice that afterwards. Only the
     nodes marked in `due` are visited at first; a move then wakes its neighbours.
@@ -79,26 +96,25 @@ def move_nodes(
     batches = min(len(graph.indices) // BATCH_ENTRIES, MOST_BATCHES)
     in_batches = batches >= FEWEST_BATCHES and not len(objective.sizes)
     threads = parts_for(len(graph.indices) // batches) if in_batches else 1
-    tallies = [Tally.sized(2 * n_nodes) for _ in range(threads)]
+    scratches = [Scratch.sized(graph) for _ in range(threads)]
     blocks = shuffled_blocks(n_nodes, rng)
-    total = 0.0
+    gains = []
     for _ in range(MOST_SWEEPS):
         if in_batches and np.count_nonzero(flags & DUE) > n_nodes // 5:
-            gain = _sweep_in_batches(graph, state, limits, tallies, batches, rng)
+            gain = _sweep_in_batches(graph, state, limits, scratches, batches, rng)
         else:
-            gain, _ = _visit(graph, state, limits, tallies[0], blocks, n_nodes, NO_PROPOSALS)
-        gain *= 2 / objective.volume
-        total += gain
-        if gain <= tolerance:
+            gain, _ = _visit(graph, state, limits, scratches[0], blocks, n_nodes, NO_PROPOSALS)
+        gains.append(2 * gain / objective.volume)
+        if gains[-1] <= tolerance:
             break
-    return total
+    return gains
 
 
 def _sweep_in_batches(
     graph: Graph,
     state: State,
     limits: Limits,
-    tallies: list[Tally],
+    scratches: list[Scratch],
     batches: int,
     rng: np.random.Generator,
 ) -> float:
@@ -107,11 +123,11 @@ def _sweep_in_batches(
     targets, extra = np.empty(width, np.uint32), np.empty(width)
 
     def propose(start: int, stop: int) -> Proposals:
-        proposals, parts = Proposals(start, targets, extra), len(tallies)
+        proposals, parts = Proposals(start, targets, extra), len(scratches)
         cuts = [start + (stop - start) * part // parts for part in range(parts + 1)]
         run_parts(
             lambda part: _propose(
-                graph, state, limits, tallies[part], cuts[part], cuts[part + 1], proposals
+                graph, state, limits, scratches[part], cuts[part], cuts[part + 1], proposals
             ),
             parts,
         )
@@ -123,38 +139,59 @@ def _sweep_in_batches(
         proposals = NO_PROPOSALS if pause else propose(start, stop)
         starts, size = shuffled_blocks(stop - start, rng)
         blocks = starts + start, size
-        gain, redone = _visit(graph, state, limits, tallies[0], blocks, stop, proposals)
+        gain, redone = _visit(graph, state, limits, scratches[0], blocks, stop, proposals)
         total += gain
         # Where neighbours have neighbouring ids, most proposals go stale: do without for a while.
         pause = pause - 1 if pause else 8 * (redone > 0.45)
     return total
 
 
+@kernel
+def _longest_row(indptr: np.ndarray) -> int:
+    longest = 0
+    for node in range(len(indptr) - 1):
+        longest = max(longest, indptr[node + 1] - indptr[node])
+    return longest
+
+
 @inline
 def _best_move(
-    graph: Graph, state: State, limits: Limits, tally: Tally, node: Any
+    graph: Graph, state: State, limits: Limits, scratch: Scratch, node: Any
 ) -> tuple[np.uint32, float]:
     """The best neighbouring or empty community, and the node's extra weight to it."""
-    own = state.labels[node]
-    count = tally_row(graph, state.labels, node, tally, 0)
-    own_weight = tally.sums[own]
-    best, best_weight = own, own_weight
-    best_score = own_weight * (1 + NOISE) - _expected_at_home(state, node)
+    own, (sums, labels, weights) = state.labels[node], scratch
+    count, total, leaving = np.uint64(0), 0.0, 0.0
+    for entry in span(graph.indptr, node):
+        neighbour = graph.indices[entry]
+        if neighbour != node:
+            label, weight = state.labels[neighbour], weight_at(graph.weights, entry)
+            # Writing always and advancing by a comparison avoids a branch that cannot be predicted.
+            labels[count], weights[count] = label, weight
+            count += np.uint64(label != own)
+            total += float(weight)
     for slot in range(count):
-        label = tally.touched[slot]
-        weight = tally.sums[label]
-        tally.sums[label] = 0
-        score = weight * (1 - NOISE) - expected_weight(state.mass, node, state.totals, label)
-        if len(limits.sizes) and limits.filled[label] + limits.sizes[node] > limits.max_size:
-            continue
-        if score > best_score:
-            best, best_weight, best_score = label, weight, score
+        leaving += weights[slot]
+    best, own_weight = own, total - leaving
+    best_weight, best_score = own_weight, own_weight * (1 + NOISE) - _expected_at_home(state, node)
+    if leaving > best_score:  # else all other communities together could not win the node
+        # A community's score only grows as its links add up, so the highest yet seen is the best.
+        for slot in range(count):
+            label = labels[slot]
+            sums[label] = weight = sums[label] + weights[slot]
+            if len(limits.sizes) and limits.filled[label] + limits.sizes[node] > limits.max_size:
+                continue
+            score = weight * (1 - NOISE) - expected_weight(state.mass, node, state.totals, label)
+            best = label if score > best_score else best
+            best_score = max(best_score, score)
+        best_weight = own_weight if best == own else sums[best]
+        for slot in range(count):
+            sums[labels[slot]] = 0
     alone = np.uint32(len(state.labels) + np.int64(node))
     if best_score < -NOISE * expected_weight(state.mass, node, state.mass, node):
         vacant = expected_weight(state.totals, alone, state.totals, alone) == 0
         if vacant and not limits.min_size:
-            best, best_weight = alone, np.float32(0)
-    return best, float(best_weight) - float(own_weight)
+            best, best_weight = alone, 0.0
+    return best, best_weight - own_weight
 
 
 @inline
@@ -183,7 +220,7 @@ def _propose(
     graph: Graph,
     state: State,
     limits: Limits,
-    tally: Tally,
+    scratch: Scratch,
     start: int,
     stop: int,
     proposals: Proposals,
@@ -191,11 +228,11 @@ def _propose(
     for node in range(np.uint64(start), np.uint64(stop)):
         state.flags[node] &= DUE
         if state.flags[node]:
-            if node + 2 < stop:
+            if len(state.labels) > CACHED_NODES and node + 2 < stop:
                 for entry in span(graph.indptr, node + np.uint64(2)):
                     prefetch(state.labels, graph.indices[entry])
             slot = node - np.uint64(proposals.first_node)
-            target, extra = _best_move(graph, state, limits, tally, node)
+            target, extra = _best_move(graph, state, limits, scratch, node)
             proposals.targets[slot], proposals.extra[slot] = target, extra
         else:
             state.flags[node] = STALE
@@ -206,7 +243,7 @@ def _visit(
     graph: Graph,
     state: State,
     limits: Limits,
-    tally: Tally,
+    scratch: Scratch,
     blocks: tuple[np.ndarray, int],
     stop: int,
     proposals: Proposals,
@@ -232,7 +269,7 @@ def _visit(
                 usable = target == own or _gain(state, node, target, extra) > NOISE * abs(extra)
             if not usable:
                 redone += 1
-                target, extra = _best_move(graph, state, limits, tally, node)
+                target, extra = _best_move(graph, state, limits, scratch, node)
             if target == own:
                 continue
             total += _gain(state, node, target, extra)

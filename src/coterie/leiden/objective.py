@@ -133,13 +133,18 @@ def expected_weight(mass: np.ndarray, node: Any, totals: np.ndarray, label: Any)
     return weight
 
 
-@kernel
 def sum_by_label(mass: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    # NumPy asks for huge pages and Numba does not. They matter to an array that is read at random.
     totals = np.zeros((count, mass.shape[1]))
+    _add_by_label(mass, labels, totals)
+    return totals
+
+
+@kernel
+def _add_by_label(mass: np.ndarray, labels: np.ndarray, totals: np.ndarray) -> None:
     for node, label in enumerate(labels):
         for column in range(mass.shape[1]):
             totals[label, column] += mass[node, column]
-    return totals
 
 
 @kernel

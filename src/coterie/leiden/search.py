@@ -11,13 +11,15 @@ from coterie.leiden.moving import move_nodes
 from coterie.leiden.objective import Objective
 from coterie.numeric.graph import Graph, span
 from coterie.numeric.jit import kernel
-from coterie.partition.labels import compact, connected_parts
+from coterie.numeric.parallel import balanced_bounds, run_each
+from coterie.partition.labels import compact, connected_parts, members_by_label
 
 ROUGH, FINE = 3e-3, 1e-4  # gains in modularity at which a first and a later pass end a level
 SETTLED = 3e-4  # a first pass that needed less correction than this found a clear structure
 WORTH_ANOTHER = 1e-2  # a later pass that needed more than this is followed by another
 MISLED = 5e-2  # a first pass that needed more than this merged on poor evidence
 SMALL_GRAPH = 20_000  # entries; below this, running to the end costs next to nothing
+BUNDLE, MOST_BUNDLES = 200_000, 64  # entries that are searched afresh together; the most bundles
 HUGE_LEVEL = 40_000_000  # entries; a coarse level above this is not kept for the way down
 
 
@@ -39,6 +41,7 @@ def cycle(
     """
     levels: list[tuple[Objective, np.ndarray]] = []
     labels, count = compact(labels)
+    highest_moved = 1  # the finest level may have stopped short, so it is always visited again
     while count < objective.n_nodes:
         groups, n_groups = compact(refine(objective, labels, rng)) if refined else (labels, count)
         if n_groups > 0.95 * objective.n_nodes:
@@ -53,13 +56,15 @@ def cycle(
         objective = contract(objective, groups, n_groups)
         # Coarse levels are cheap, and stopping them early would leave communities unmerged.
         small = len(objective.graph.indices) < SMALL_GRAPH
-        move_nodes(objective, coarse, rng, 0.0 if small else min(tolerance, FINE))
+        if any(move_nodes(objective, coarse, rng, 0.0 if small else min(tolerance, FINE))):
+            highest_moved = len(levels)
         labels, count = compact(coarse)
     gain = 0.0
     while levels:
         objective, groups = levels.pop()
         labels = compact(labels)[0][groups]
-        gain += move_nodes(objective, labels, rng, tolerance)
+        if len(levels) < highest_moved:  # above it, all is as the way up left it
+            gain += sum(move_nodes(objective, labels, rng, tolerance))
     return labels, gain
 
 
@@ -74,11 +79,13 @@ def optimise(
     rough, fine = (0.0, 0.0) if small else (ROUGH, FINE)
     labels = singletons(objective.n_nodes) if start is None else connected(objective, start)
     with task("Finding communities") as advance:
-        move_nodes(objective, labels, rng, rough)
+        gains = move_nodes(objective, labels, rng, rough)
         advance()
         labels, correction = cycle(objective, labels, rng, rough, refined=start is not None)
         advance()
-        if thorough and start is None and not len(objective.frozen) and correction > MISLED:
+        # Gains that come late are those of a few labels spreading, often over several communities.
+        misled = correction > MISLED or sum(gains[2:]) > sum(gains[:2])
+        if thorough and misled and start is None and not len(objective.frozen):
             labels, correction = _rebuilt(objective, labels, correction, rng, advance)
         if thorough and (small or correction > SETTLED):
             for _ in range(3):
@@ -102,14 +109,9 @@ def _rebuilt(
     """
     quality = objective.quality(labels)
     for _ in range(4):
-        inner = within(objective, labels)
-        # Under the whole graph's null model, the first part to form would sweep up the rest again.
-        shares = np.bincount(labels, objective.mass.sum(axis=1))
-        boost = np.clip(0.3 * shares.sum() / np.maximum(shares, 1e-300), 1, 1e6)
-        inner = replace(inner, mass=inner.mass * np.sqrt(boost)[labels, None])
-        parts = optimise(inner, rng, thorough=False)
-        needed = move_nodes(objective, parts, rng, FINE)
-        parts = cycle(objective, parts, rng, refined=False)[0]
+        parts = _parted(objective, *compact(labels), rng)
+        move_nodes(objective, parts, rng, FINE)
+        parts, needed = cycle(objective, parts, rng, refined=False)
         advance()
         gain = objective.quality(parts) - quality
         if gain > 0:
@@ -117,6 +119,29 @@ def _rebuilt(
         if gain <= ROUGH:
             break
     return labels, correction
+
+
+def _parted(
+    objective: Objective, labels: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Search inside the communities, a bundle of them at a time, which then fits in the cache."""
+    # Under the whole graph's null model, the first part to form would sweep up the rest again.
+    shares = np.bincount(labels, objective.mass.sum(axis=1))
+    boost = np.sqrt(np.clip(0.3 * shares.sum() / np.maximum(shares, 1e-300), 1, 1e6))
+    offsets, members = members_by_label(labels, count)
+    entries = len(objective.graph.indices)
+    cuts = np.unique(offsets[balanced_bounds(offsets, min(1 + entries // BUNDLE, MOST_BUNDLES))])
+    parts, streams = np.empty(len(labels), np.uint32), rng.spawn(len(cuts) - 1)
+
+    def search(bundle: int) -> None:
+        nodes = members[cuts[bundle] : cuts[bundle + 1]]
+        mass = objective.mass[nodes] * boost[labels[nodes], None]
+        volume = objective.volume * len(nodes) / len(labels)  # that tolerances are shares of
+        inner = within(Objective(objective.graph.subgraph(nodes), mass, volume), labels[nodes])
+        parts[nodes] = cuts[bundle] + optimise(inner, streams[bundle], thorough=False)
+
+    run_each(search, len(streams), entries // len(streams))
+    return parts
 
 
 def connected(objective: Objective, labels: np.ndarray) -> np.ndarray:

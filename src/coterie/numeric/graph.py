@@ -145,10 +145,9 @@ def _select(
     for row, node in enumerate(nodes):
         for entry in span(graph.indptr, node):
             neighbour = position[graph.indices[entry]]
-            if neighbour >= 0:
-                indices[size] = neighbour
-                if len(weights):
-                    weights[size] = graph.weights[entry]
-                size += 1
+            indices[size] = neighbour
+            if len(weights):
+                weights[size] = graph.weights[entry]
+            size += neighbour >= 0
         indptr[row + 1] = size
     return indptr, indices[:size], weights[:size]

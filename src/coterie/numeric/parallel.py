@@ -84,6 +84,8 @@ def run_each(job: Callable[[int], Value], count: int, work: int) -> list[Value]:
 
 def balanced_bounds(offsets: np.ndarray, parts: int) -> list[int]:
     """Cut rows into `parts` ranges of similar work; `offsets` is the work before each row."""
+    if parts == 1:
+        return [0, len(offsets) - 1]
     cuts = np.searchsorted(offsets, np.arange(1, parts) * offsets[-1] // parts)
     return [0, *cuts.tolist(), len(offsets) - 1]
 
@@ -91,7 +93,5 @@ def balanced_bounds(offsets: np.ndarray, parts: int) -> list[int]:
 def over_rows(job: Callable[[int, int], Value], offsets: np.ndarray, cost: int = 1) -> list[Value]:
     """Call job(start, stop) on balanced ranges of rows. An entry counts `cost` times as work."""
     parts = parts_for(int(offsets[-1]) * cost)
-    if parts == 1:
-        return [job(0, len(offsets) - 1)]
     bounds = balanced_bounds(offsets, parts)
     return run_parts(lambda part: job(bounds[part], bounds[part + 1]), parts)

@@ -33,21 +33,25 @@ def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return _intersect(*members_by_label(first, int(first.max()) + 1), second)
 
 
-@kernel
 def compact(labels: np.ndarray) -> tuple[np.ndarray, int]:
     """Renumber uint32 labels from 0 in order of first appearance, and count them."""
+    dense = np.empty(len(labels), np.uint32)
+    return dense, _renumber(labels, dense)
+
+
+@kernel
+def _renumber(labels: np.ndarray, dense: np.ndarray) -> int:
     highest = np.uint32(0)
     for label in labels:
         highest = max(highest, label)
     number = np.zeros(np.int64(highest) + 1, np.uint32)
-    dense = np.empty(len(labels), np.uint32)
     count = 0
     for node, label in enumerate(labels):
         if number[label] == 0:
             count += 1
             number[label] = count
         dense[node] = number[label] - 1
-    return dense, count
+    return count
 
 
 @kernel
