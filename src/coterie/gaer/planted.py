@@ -13,7 +13,7 @@ from coterie.gaer.options import GaerOptions
 from coterie.numeric.graph import Graph, entries_of
 from coterie.numeric.sampling import sample_neighbours
 from coterie.numeric.sparse import SparseMatrix
-from coterie.numeric.team import Team
+from coterie.numeric.team import Team, in_chunks
 from coterie.numeric.walks import column_blocks
 
 FEW_TRIANGLES = 0.04  # the share of pairs of a node's neighbours that are linked
@@ -54,9 +54,11 @@ def inferred(labels: Tensor, graph: Graph, features: np.ndarray | None, team: Te
     in_use, current = team.sum(beliefs.sum(dim=0)) > 0, labels
     inputs = None if features is None else team.tensor(features)
     moments = None if inputs is None else team.gram(inputs, inputs)
+    scores = torch.empty_like(beliefs)
     for _ in range(ROUNDS):
         sizes = team.sum(beliefs.sum(dim=0)).clamp(min=1e-6)
-        scores = torch.cat([adjacency @ block for block in column_blocks(beliefs, team)], dim=1)
+        for out, block in zip(*(column_blocks(m, team) for m in (scores, beliefs)), strict=True):
+            out.copy_(adjacency @ block)
         shares = team.sum(degrees @ beliefs) / volume
         inside = float(team.sum(torch.vdot(scores.view(-1), beliefs.view(-1)))) / volume
         expected = float(shares @ shares)
@@ -80,7 +82,8 @@ def inferred(labels: Tensor, graph: Graph, features: np.ndarray | None, team: Te
                 (means * directions).sum(dim=0).float() / 2
             )
         # Half steps keep neighbours from swapping beliefs back and forth.
-        beliefs.lerp_(scores.softmax(dim=1).mul_(placed), 0.5)
+        for held, new, counts in zip(*map(in_chunks, (beliefs, scores, placed)), strict=True):
+            held.lerp_(new.softmax(dim=1).mul_(counts), 0.5)
         previous, current = current, torch.where(placed[:, 0], scores.max(dim=1)[1], -1)
         if team.total(int((previous != current).sum())) <= team.n_rows // 1000:
             break

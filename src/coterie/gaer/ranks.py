@@ -89,11 +89,12 @@ def _confidence(embedding: Tensor, labels: Tensor, k: int, team: Team) -> np.nda
 
 def _modularity(graph: Graph, labels: np.ndarray, k: int, team: Team) -> float:
     inside, own = 0.0, labels.astype(np.int32)[graph.rows()]
+    weights = graph.entry_weights()
     for piece in team.pieces():
         theirs = team.broadcast(team.tensor(labels), piece).cpu().numpy()
         entries = np.flatnonzero((graph.indices >= piece[1]) & (graph.indices < piece[2]))
         together = entries[own[entries] == theirs[graph.indices[entries] - piece[1]]]
-        inside += graph.weights[together].sum(dtype=np.float64)
+        inside += weights[together].sum(dtype=np.float64)
     volumes = team.total(np.bincount(labels + 1, graph.degrees(), k + 1))
     volume = volumes.sum() or np.nan
     return float(team.total(inside) / volume - np.square(volumes / volume).sum())

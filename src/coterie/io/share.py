@@ -24,7 +24,7 @@ from coterie.network.attribute_values import as_text
 from coterie.network.attributes import check_columns
 from coterie.network.features import checked_features
 from coterie.network.raw import EdgeList, NodeList
-from coterie.numeric.graph import Graph
+from coterie.numeric.graph import UNIT_WEIGHTS, Graph
 from coterie.numeric.team import Team
 
 
@@ -124,10 +124,13 @@ def _rows(sources: Sources, keys: np.ndarray, team: Team) -> Graph:
     matrix.eliminate_zeros()
     graph = Graph(matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data)
     if not sources.weighted:
-        graph.weights[:] = 1 + (
-            graph.rows() + team.first_row == graph.indices
-        )  # a loop counts twice
-    return graph
+        loops = graph.rows() + team.first_row == graph.indices
+        graph.weights[:] = 1 + loops  # a loop counts twice
+    return (
+        graph
+        if team.total(int((graph.weights != 1).any()))
+        else graph._replace(weights=UNIT_WEIGHTS)
+    )
 
 
 def _described(
