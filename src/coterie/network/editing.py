@@ -53,7 +53,9 @@ def with_changes(
     rows = Pairs(*_merge(kept, gained, weighted))
     links = _spliced(links, touched, rows)
 
-    if doomed.any() and len(links.weights):  # what is left may be far lighter than what went
+    # What is left may be far lighter than what went. The changed rows usually show that it is not.
+    in_doubt = _largest(rows.weights, rows.layers, n_layers) < 1 / WIDEST_RATIO
+    if len(links.weights) and in_doubt[present.layers[doomed]].any():
         largest = _largest(links.weights, links.layers, n_layers)
         faint = (largest > 0) & (largest < 1 / WIDEST_RATIO)
         if faint.any():

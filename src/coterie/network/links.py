@@ -10,6 +10,7 @@ import numpy as np
 
 from coterie.numeric.graph import Graph
 from coterie.numeric.jit import kernel
+from coterie.numeric.parallel import over_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -81,12 +82,22 @@ class Links:
     def graph(self, layer_weights: np.ndarray | None = None) -> Graph:
         """The layers summed, each scaled to its share of the total (equal by default)."""
         if not len(self.layers):
-            # Kernels tell a touched community by its nonzero sum, so no weight may round to 0.
-            weights = np.maximum(self.weights, 1e-30, dtype=np.float32)
-            return Graph(self.indptr, self.indices, weights)
+            return Graph(self.indptr, self.indices, self._narrow_weights())
         factors = self.factors(layer_weights) * self.volumes.sum()
         entries = (self.entry_weights() * factors[self.layers]).astype(np.float32)
         return Graph(self.indptr, self.indices, entries).merged()
+
+    def _narrow_weights(self) -> np.ndarray:
+        narrow = np.empty(len(self.weights), np.float32)
+
+        def convert(start: int, stop: int) -> None:
+            part = slice(self.indptr[start], self.indptr[stop])
+            # Kernels tell a touched community by its nonzero sum, so no weight may round to 0.
+            np.maximum(self.weights[part], 1e-30, out=narrow[part], dtype=np.float32)
+
+        if len(narrow):
+            over_rows(convert, self.indptr)
+        return narrow
 
     def layer(self, layer: int) -> csr_array:
         """One layer as a SciPy matrix, in stored units."""

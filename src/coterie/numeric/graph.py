@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from coterie.numeric.jit import inline, kernel
+from coterie.numeric.parallel import over_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -92,7 +93,11 @@ def span(indptr: np.ndarray, node: Any) -> range:
 
 def row_sums(indptr: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The float64 sum of each row, where empty `weights` stand for ones."""
-    return _row_sums(indptr, weights) if len(weights) else np.diff(indptr).astype(np.float64)
+    if not len(weights):
+        return np.diff(indptr).astype(np.float64)
+    sums = np.empty(len(indptr) - 1)
+    over_rows(lambda start, stop: _row_sums(indptr, weights, sums, start, stop), indptr)
+    return sums
 
 
 def entries_of(indptr: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -104,14 +109,14 @@ def entries_of(indptr: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 @kernel
-def _row_sums(indptr: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    sums = np.zeros(len(indptr) - 1)
-    for node in range(len(sums)):
+def _row_sums(
+    indptr: np.ndarray, weights: np.ndarray, sums: np.ndarray, start: int, stop: int
+) -> None:
+    for node in range(start, stop):
         total = 0.0
         for entry in span(indptr, node):
             total += weights[entry]
         sums[node] = total
-    return sums
 
 
 @kernel
