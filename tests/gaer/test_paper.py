@@ -7,6 +7,7 @@ import torch
 from scipy import sparse
 
 import coterie
+from coterie.gaer import encoders
 from coterie.gaer.aggregators import peer_attention
 from coterie.gaer.encoders import OneStepEncoder, TwoStageEncoder
 from coterie.gaer.modularity import Modularity
@@ -57,7 +58,9 @@ def test_one_step_encoder_equals_equations_6_9_10_and_13(features, widths):
 
 
 @pytest.mark.parametrize("features", [None, "sparse"])
-def test_two_stage_encoder_equals_equations_14_and_15(features):
+@pytest.mark.parametrize("at_once", [20, 1000])
+def test_two_stage_encoder_equals_equations_14_and_15(monkeypatch, features, at_once):
+    monkeypatch.setattr(encoders, "SAMPLES_AT_ONCE", at_once)
     modularity, _, b, codes = small_problem(5, features)
     with seeded_torch(0):
         encoder = TwoStageEncoder(modularity, [6, 3], "mean", 4)
@@ -111,6 +114,13 @@ def test_every_variant_finds_planted_communities(settings):
     graph, truth = planted(120, 3, degree=16, mixing=0.1)
     found = coterie.GAER(k=3, recipe="paper", epochs=40, **settings).fit(graph)
     assert coterie.metrics.nmi(truth, found.labels_) > 0.9
+
+
+@pytest.mark.parametrize("batch_size", [None, 2000])
+def test_two_stage_training_stops_before_it_fits_noise(batch_size):
+    graph, truth = planted(6000, 10, degree=10, mixing=0.2)
+    method = coterie.GAER(k=10, recipe="paper", encoder="two-stage", batch_size=batch_size)
+    assert coterie.metrics.nmi(truth, method.fit_predict(graph)) > 0.85
 
 
 def test_l2_shrinks_the_weights():

@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from coterie.gaer.aggregators import make_aggregator, peer_attention
 from coterie.gaer.modularity import Modularity
 from coterie.numeric.graph import Graph
 from coterie.numeric.sampling import sample_neighbours
+
+INPUT_GAIN = 0.1  # from a small start, B's leading directions grow first, and noise last
+SAMPLES_AT_ONCE, MOST_CHUNKS = 1_000_000, 32
 
 
 class InputWeights(nn.Module):
@@ -19,7 +23,7 @@ class InputWeights(nn.Module):
 
     def __init__(self, modularity: Modularity, width: int) -> None:
         super().__init__()
-        whole = nn.init.xavier_uniform_(torch.empty(modularity.n_inputs, width))
+        whole = nn.init.xavier_uniform_(torch.empty(modularity.n_inputs, width), INPUT_GAIN)
         self.by_node = nn.Parameter(whole[: modularity.graph.n_nodes].clone())
         self.by_feature = nn.Parameter(whole[modularity.graph.n_nodes :].clone())
 
@@ -64,7 +68,23 @@ class MembershipLayer(nn.Module):
     def forward(self, codes: Tensor, own: np.ndarray, neighbours: np.ndarray) -> Tensor:
         """`own` (nodes) and `neighbours` (nodes × samples) are rows of `codes`."""
         kept, shared = self.weights(codes).chunk(2, dim=1)
-        mine, theirs = take(kept, own), take(shared, neighbours)
+        chunks = min(-(-neighbours.size // SAMPLES_AT_ONCE), MOST_CHUNKS)
+        if chunks <= 1:
+            return self._encode(take(kept, own), shared, neighbours)
+        # All samples together would take gigabytes, so the backward pass gathers them again.
+        shared = shared.contiguous()
+        parts = zip(
+            take(kept, own).tensor_split(chunks), np.array_split(neighbours, chunks), strict=True
+        )
+        return torch.cat(
+            [
+                checkpoint(self._encode, mine, shared, rows, use_reentrant=False)
+                for mine, rows in parts
+            ]
+        )
+
+    def _encode(self, mine: Tensor, shared: Tensor, neighbours: np.ndarray) -> Tensor:
+        theirs = take(shared, neighbours)
         return torch.tanh(
             mine + self.aggregator(mine, peer_attention(theirs) if self.peers else theirs)
         )

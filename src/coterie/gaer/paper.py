@@ -14,10 +14,9 @@ from coterie.gaer.training import Schedule, seeded_torch, train
 from coterie.numeric.graph import Graph
 from coterie.numeric.team import Team, unit_rows
 
-SCHEDULE = Schedule(epochs=150, learning_rate=0.01)
-FULL_BATCH_NODES = 100_000  # beyond this, the samples of every node take gigabytes
-BATCH_EDGES = 4096
-NODES_AT_ONCE = 50_000
+LEARNING_RATE = 0.01
+# Communities are learnt first. Longer training fits the single links of hubs, and blurs them.
+ONE_STEP_EPOCHS, TWO_STAGE_EPOCHS = 40, 20
 
 
 class Trained(NamedTuple):
@@ -41,11 +40,7 @@ def embed(
 ) -> Trained:
     modularity = Modularity(graph, features, team)
     encoder = build_encoder(modularity, options)
-    sampled = isinstance(encoder, TwoStageEncoder)
-    batch = options.batch_size or (
-        BATCH_EDGES if sampled and graph.n_nodes > FULL_BATCH_NODES else None
-    )
-    parameters = list(encoder.parameters())
+    batch, parameters = options.batch_size, list(encoder.parameters())
 
     def loss_of(rng: np.random.Generator) -> Tensor:
         if batch and len(graph.indices):
@@ -56,14 +51,15 @@ def embed(
             loss = loss + options.l2 * sum(weights.square().sum() for weights in parameters)
         return loss
 
-    losses = train(parameters, loss_of, options.schedule(SCHEDULE), options.seed, checkpoint)
+    # A batch's gradient is noisy, so it takes more steps, and shorter ones.
+    noise = max(len(graph.indices) / 2 / batch, 1) ** 0.5 if batch else 1
+    epochs = TWO_STAGE_EPOCHS if options.is_two_stage else ONE_STEP_EPOCHS
+    schedule = options.schedule(Schedule(round(epochs * noise), LEARNING_RATE / noise))
+    losses = train(parameters, loss_of, schedule, options.seed, checkpoint)
     rng = np.random.default_rng([options.seed, 2**32])
     encoder.eval()
     with torch.no_grad():
-        parts = np.array_split(
-            np.arange(graph.n_nodes), 1 + sampled * graph.n_nodes // NODES_AT_ONCE
-        )
-        embedding = torch.cat([encoder(nodes, rng) for nodes in parts])
+        embedding = encoder(None, rng)
         learned = {
             "structure": modularity @ encoder.first.by_node,
             "by_feature": encoder.first.by_feature,

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from coterie.errors import InputError
+from coterie.gaer.encoders import MOST_CHUNKS, SAMPLES_AT_ONCE
 from coterie.gaer.options import GaerOptions
 from coterie.numeric.blend import structure_width
 from coterie.numeric.compression import WIDTH
@@ -17,7 +18,10 @@ def memory_needed(n_nodes: int, entries: int, features: Any, options: GaerOption
     k = options.k or 32
     clustering = 120 * k * k
     if options.recipe == "paper":
-        return clustering + 64 * n_nodes * sum(options.widths) + 24 * entries
+        drawn = n_nodes * options.samples * options.is_two_stage
+        held = max(min(drawn, SAMPLES_AT_ONCE), drawn // MOST_CHUNKS) * max(options.widths)
+        sampling = held * (48 if options.aggregator == "lstm" else 12)
+        return clustering + 64 * n_nodes * sum(options.widths) + 24 * entries + sampling
     inputs = 0 if features is None else min(features.shape[1], WIDTH)
     return clustering + 4 * n_nodes * (2 * (inputs + structure_width(k)) + 64) + 12 * entries
 
