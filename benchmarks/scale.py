@@ -15,6 +15,7 @@ from coterie.generate import planted_edges, planted_features
 
 K, MIXING, SHARD_EDGES = 50, 0.4, 5_000_000
 SIZES = (10**6, 10**7, 10**8)
+PEER_EDGES = 10**7  # at ten times this, NetworKit needs more than 19 GB
 
 # Prints the seconds to read and to detect, the peak memory in MB, and the NMI.
 DETECT = """
@@ -98,7 +99,9 @@ def by_size(method: str) -> Table:
             [f"{edges:,}", f"{read:.1f}", f"{seconds:.2f}", f"{memory / 1024:.2f}", nmi, *steps],
             (seconds, memory),
         )
-        if peer:
+        if peer and edges > PEER_EDGES:
+            row += ["-"] * len(peer)
+        elif peer:
             theirs, their_memory, their_nmi = json.loads(
                 run_python(NETWORKIT, planted_files(edges))
             )
