@@ -82,8 +82,8 @@ def inferred(labels: Tensor, graph: Graph, features: np.ndarray | None, team: Te
                 (means * directions).sum(dim=0).float() / 2
             )
         # Half steps keep neighbours from swapping beliefs back and forth.
-        for held, new, counts in zip(*map(in_chunks, (beliefs, scores, placed)), strict=True):
-            held.lerp_(new.softmax(dim=1).mul_(counts), 0.5)
+        for held, new, is_placed in zip(*map(in_chunks, (beliefs, scores, placed)), strict=True):
+            held.lerp_(new.softmax(dim=1).mul_(is_placed), 0.5)
         previous, current = current, torch.where(placed[:, 0], scores.max(dim=1)[1], -1)
         if team.total(int((previous != current).sum())) <= team.n_rows // 1000:
             break

@@ -126,11 +126,8 @@ def _rows(sources: Sources, keys: np.ndarray, team: Team) -> Graph:
     if not sources.weighted:
         loops = graph.rows() + team.first_row == graph.indices
         graph.weights[:] = 1 + loops  # a loop counts twice
-    return (
-        graph
-        if team.total(int((graph.weights != 1).any()))
-        else graph._replace(weights=UNIT_WEIGHTS)
-    )
+    all_ones = not team.total(int((graph.weights != 1).any()))
+    return graph._replace(weights=UNIT_WEIGHTS) if all_ones else graph
 
 
 def _described(

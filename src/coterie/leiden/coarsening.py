@@ -22,9 +22,10 @@ def refine(objective: Objective, labels: np.ndarray, rng: np.random.Generator) -
     blocks = shuffled_blocks(n_nodes, rng)
     parts = parts_for(len(graph.indices) // 4)
     bounds = balanced_bounds(_entries_before(graph.indptr, labels, n_nodes), parts)
+    scratches = Scratch.for_threads(parts, graph, n_nodes)
     run_parts(
         lambda part: _refine(
-            graph, labels, pieces, Scratch.sized(graph), blocks, bounds[part], bounds[part + 1]
+            graph, labels, pieces, scratches[part], blocks, bounds[part], bounds[part + 1]
         ),
         parts,
     )

@@ -44,17 +44,23 @@ class Proposals(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """One thread's room for the links that leave a node's community."""
+    """One thread's room for those links of a node that could win it."""
 
     sums: np.ndarray  # float32 for each community; all 0 between uses
     labels: np.ndarray  # where each link ends
     weights: np.ndarray
 
     @classmethod
-    def sized(cls, graph: Graph) -> "Scratch":
+    def for_threads(cls, threads: int, graph: Graph, communities: int) -> list["Scratch"]:
         longest = _longest_row(graph.indptr)
-        sums = np.zeros(2 * graph.n_nodes, np.float32)
-        return cls(sums, np.empty(longest, np.uint32), np.empty(longest, np.float32))
+        return [
+            cls(
+                np.zeros(communities, np.float32),
+                np.empty(longest, np.uint32),
+                np.empty(longest, np.float32),
+            )
+            for _ in range(threads)
+        ]
 
 
 NO_PROPOSALS = Proposals(0, np.empty(0, np.uint32), np.empty(0))
@@ -96,7 +102,7 @@ def move_nodes(
     batches = min(len(graph.indices) // BATCH_ENTRIES, MOST_BATCHES)
     in_batches = batches >= FEWEST_BATCHES and not len(objective.sizes)
     threads = parts_for(len(graph.indices) // batches) if in_batches else 1
-    scratches = [Scratch.sized(graph) for _ in range(threads)]
+    scratches = Scratch.for_threads(threads, graph, 2 * n_nodes)
     blocks = shuffled_blocks(n_nodes, rng)
     gains = []
     for _ in range(MOST_SWEEPS):
